@@ -1,0 +1,63 @@
+"""Builds the kernels. Everything else about the package is in pyproject.toml."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+KERNELS = Path("src/fastmr/_kernels")
+HEADERS = [str(path) for path in KERNELS.glob("*.h")]
+MSVC = sys.platform == "win32"
+SANITIZE = bool(os.environ.get("FASTMR_SANITIZE"))
+
+
+def simd_levels() -> dict[str, list[str]]:
+    """The compiler flags of each build of loops.pyx. simd.pyx chooses among them at run time."""
+    target = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
+    levels: dict[str, list[str]] = {"portable": []}
+    if any(name in target for name in ("x86_64", "amd64", "universal2")):
+        avx2 = ["-mavx2", "-mbmi", "-mbmi2", "-maes", "-mpopcnt"]
+        avx512 = [*avx2, "-mavx512f", "-mavx512bw", "-mavx512vl"]
+        levels["avx2"] = ["/arch:AVX2"] if MSVC else avx2
+        levels["avx512"] = ["/arch:AVX512"] if MSVC else avx512
+    if any(name in target for name in ("aarch64", "arm64", "universal2")):
+        levels["neon"] = []
+    return levels
+
+
+def kernel(name: str, source: Path, flags: list[str]) -> Extension:
+    checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+    tuning = [] if MSVC else ["-O1", "-g"] if SANITIZE else ["-O3", "-g0"]
+    return Extension(
+        f"fastmr._kernels.{name}",
+        [str(source)],
+        include_dirs=[str(KERNELS)],
+        depends=HEADERS,
+        extra_compile_args=[*tuning, *checks, *flags],
+        extra_link_args=checks,
+    )
+
+
+def translate(extensions: list[Extension], folder: str) -> list[Extension]:
+    directives = {
+        "language_level": 3,
+        "boundscheck": SANITIZE,
+        "wraparound": False,
+        "cdivision": True,
+        "auto_pickle": False,
+        "binding": False,
+    }
+    build_dir = f"build/{'sanitized' if SANITIZE else 'cython'}/{folder}"
+    return cythonize(extensions, build_dir=build_dir, compiler_directives=directives, quiet=True)
+
+
+sources = sorted(path for path in KERNELS.glob("*.pyx") if path.stem != "loops")
+extensions = translate([kernel(path.stem, path, []) for path in sources], "common")
+for level, level_flags in simd_levels().items():
+    flags = [*level_flags, f"-DSIMD_{level.upper()}"]
+    extensions += translate([kernel(f"loops_{level}", KERNELS / "loops.pyx", flags)], level)
+
+setup(ext_modules=extensions, options={"build_ext": {"parallel": os.cpu_count()}})

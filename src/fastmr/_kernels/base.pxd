@@ -1,0 +1,101 @@
+# Types and small inline functions that every kernel uses.
+#
+# Keys and text are read a word or a vector at a time, so whatever holds them keeps PADDING
+# readable bytes after its end.
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+ctypedef uint8_t u8
+ctypedef uint32_t u32
+ctypedef uint64_t u64
+ctypedef int64_t i64
+
+cdef enum:
+    PADDING = 128
+
+cdef struct Span:  # offsets into a text, the end exclusive
+    u32 start
+    u32 end
+
+cdef struct Spans:
+    const u8* text
+    const Span* items
+    size_t n
+
+cdef struct Bytes:
+    const u8* data
+    size_t size
+
+cdef extern from "platform.h" nogil:
+    u64 byte_swap(u64 word)
+    void prefetch(const void* address)
+    int lowest_bit(u64 word)
+    int highest_bit(u64 word)
+    int count_bits(u64 word)
+    u64 fold_multiply(u64 a, u64 b)
+    u64 load64(const void* address)
+    void store64(void* address, u64 word)
+
+
+cdef inline Bytes bytes_at(const u8* data, size_t size) noexcept nogil:
+    cdef Bytes view
+    view.data = data
+    view.size = size
+    return view
+
+
+cdef inline Bytes span_bytes(const u8* text, Span span) noexcept nogil:
+    return bytes_at(text + span.start, span.end - span.start)
+
+
+cdef inline u64 load_up_to_8(const u8* data, size_t size) noexcept nogil:
+    """The first min(size, 8) bytes, then zeros."""
+    cdef size_t half_shift = 4 * min(size, <size_t>8)  # a shift by all 64 bits is undefined
+    return load64(data) & ~(~(<u64>0) << half_shift << half_shift)
+
+
+cdef inline int compare(Bytes a, Bytes b) noexcept nogil:
+    """Negative, zero or positive, in the order of Python's bytes."""
+    cdef size_t i = 0, shared = min(a.size, b.size)
+    cdef u64 differences
+    while i < shared:
+        differences = load64(a.data + i) ^ load64(b.data + i)
+        if differences:
+            i += lowest_bit(differences) >> 3
+            if i < shared:
+                return <int>a.data[i] - <int>b.data[i]
+            break
+        i += 8
+    return (a.size > b.size) - (a.size < b.size)
+
+
+cdef inline u8* copy_padded(u8* out, Bytes source) noexcept nogil:
+    """Copy in whole vectors, which beats a call for short keys. Returns the end of the copy."""
+    cdef size_t done = 32
+    memcpy(out, source.data, 32)
+    while done < source.size:
+        memcpy(out + done, source.data + done, 32)
+        done += 32
+    return out + source.size
+
+
+cdef inline u8* put_varint(u8* out, u64 number) noexcept nogil:
+    while number >= 0x80:
+        out[0] = <u8>number | 0x80
+        out += 1
+        number >>= 7
+    out[0] = <u8>number
+    return out + 1
+
+
+cdef inline u64 take_varint(const u8** cursor) noexcept nogil:
+    cdef u64 number = 0
+    cdef int shift = 0
+    while cursor[0][0] >= 0x80:
+        number |= <u64>(cursor[0][0] & 0x7F) << shift
+        cursor[0] += 1
+        shift += 7
+    number |= <u64>cursor[0][0] << shift
+    cursor[0] += 1
+    return number

@@ -1,0 +1,74 @@
+"""The counting loop: check a piece of text, scan it, and tally its keys."""
+
+cimport cython
+
+from .base cimport PADDING, Bytes, Spans, bytes_at, u64
+from .entries cimport Entries
+from .memory cimport Buffer, View, append, contents
+from .scan cimport Scanner
+from .sieve cimport Sieve
+from .simd cimport BATCH
+from .tally cimport Tally
+
+cdef enum:
+    PIECE = 1 << 13  # small enough that each pass finds it in the first-level cache
+
+
+@cython.final
+cdef class Counter:
+    """Counts blocks of text in `budget` bytes, and hands its entries to `spill` when it is full."""
+
+    cdef Scanner scanner
+    cdef Sieve sieve
+    cdef size_t budget
+    cdef object spill
+    cdef Tally tally
+    cdef Buffer padded
+    cdef readonly u64 n_lines
+    cdef readonly size_t position  # in the last block, of the piece that it stopped at
+
+    def __cinit__(self, Scanner scanner not None, Sieve sieve, size_t budget, spill):
+        self.scanner, self.sieve, self.budget, self.spill = scanner, sieve, budget, spill
+        self.tally = Tally()
+        self.padded = Buffer()
+
+    def feed(self, block):
+        """Count a block that ends at a cut. If it is not UTF-8, stop early and return False."""
+        cdef View view = View(block)
+        cdef Bytes piece, text = bytes_at(view.data, view.size)
+        cdef size_t end
+        cdef Py_ssize_t n_lines
+        self.position = 0
+        with nogil:
+            while self.position < text.size:
+                end = self.scanner.cuts.first_from(text, self.position + PIECE)
+                piece = bytes_at(text.data + self.position, end - self.position)
+                if end + PADDING > text.size:  # what follows the block may not be mapped
+                    self.padded.size = 0
+                    append(self.padded, piece)
+                    piece = contents(self.padded)
+                n_lines = self.scanner.loops.survey(piece)
+                if n_lines < 0:
+                    break
+                self.count(piece)
+                self.n_lines += n_lines
+                self.position = end
+        return self.position == text.size
+
+    cpdef flush(self):
+        """Spill what has been counted so far."""
+        cdef Entries entries = self.tally.drain()
+        self.spill(entries if self.sieve is None else self.sieve.refine(entries))
+
+    cdef inline int count(self, Bytes piece) except -1 nogil:
+        cdef Spans keys
+        cdef size_t n
+        self.scanner.scan(piece, &keys)
+        while keys.n:
+            n = min(keys.n, <size_t>BATCH)
+            self.tally.add(Spans(keys.text, keys.items, n))
+            keys = Spans(keys.text, keys.items + n, keys.n - n)
+            if self.tally.needs() > self.budget:
+                with gil:
+                    self.flush()
+        return 0

@@ -1,0 +1,18 @@
+"""Keys with their counts, packed in the order of their arrival."""
+
+
+cdef class Entries:
+    def __cinit__(self, size_t extra=0):
+        self.arena = Buffer()
+        self.extra = extra
+        self.arena.size = 8  # so that no Ref is 0
+
+    @property
+    def footprint(self):
+        """The bytes needed to hold the entries and to sort them."""
+        return self.arena.size + SORT_BYTES * self.n_entries
+
+    cdef int clear(self) except -1 nogil:
+        self.arena.reset_to_zeros(8)
+        self.n_entries = 0
+        return 0

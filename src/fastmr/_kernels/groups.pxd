@@ -1,0 +1,35 @@
+from .base cimport Bytes, Span, i64, u32, u64
+from .memory cimport Buffer
+from .run cimport RunWriter
+from .simd cimport BATCH
+from .table cimport Table
+
+cdef struct Pile:  # what one key has gathered; it lies just before the key's entry
+    i64 total
+    size_t start  # of its payload, in the heap
+    size_t size
+
+cdef struct Arrival:  # one pair that waits for its batch to fill
+    u32 head_end  # offsets into `values`
+    u32 value_end
+    i64 number
+
+
+cdef class Groups:
+    cdef size_t budget
+    cdef object spill
+    cdef Table table
+    cdef Buffer heap
+    cdef Buffer keys
+    cdef Buffer values
+    cdef Span key_spans[BATCH]
+    cdef Arrival arrivals[BATCH]
+    cdef size_t n_waiting
+    cdef readonly u64 n_pairs
+    cdef u64 n_spilled
+
+    cdef int commit(self, size_t head_end, i64 number) except -1 nogil
+    cdef int settle(self) except -1 nogil
+    cdef int extend(self, Pile* pile, Bytes more) except -1 nogil
+    cdef int write_group(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1
+    cpdef flush(self)

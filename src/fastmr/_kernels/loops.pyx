@@ -1,0 +1,206 @@
+"""The loops that simd.pyx describes. This file is built once for each instruction set."""
+
+cimport cython
+from libc.string cimport memcmp, memcpy
+
+from .base cimport (
+    Bytes, Span, Spans, count_bits, lowest_bit, prefetch, u8, u32, u64,
+)
+from .simd cimport BATCH, SHORT_KEY, ByteSet, Loops, ShortTable, Slot
+
+cdef extern from "simd.h" nogil:
+    ctypedef struct Chunk:
+        pass
+    ctypedef struct Key:
+        u64 words[4]
+    Chunk chunk_load(const u8* text)
+    u64 chunk_equal(Chunk chunk, u8 byte)
+    u64 chunk_at_least(Chunk chunk, u8 byte)
+    u64 chunk_in(Chunk chunk, const u8* rows)
+    u32* write_positions(u32* out, u64 mask, u32 base, const u8* bit_lists)
+    void key_load(Key* key, const u8* text, size_t size)
+    bint key_equal(const Key* key, const u64* stored)
+    u64 key_hash(const Key* key, const u64* secrets)
+
+cdef enum:
+    READ_AHEAD = 8192  # how far ahead text is asked for, so that it arrives during other work
+
+cdef u8 BIT_LISTS[256 * 8]
+BIT_LISTS[:] = [
+    bit for byte in range(256) for bit in ([i for i in range(8) if byte >> i & 1] + [0] * 8)[:8]
+]
+
+
+cdef inline u64 within(size_t n_left) noexcept nogil:
+    """The mask of a chunk's bytes that belong to a text with `n_left` bytes to go."""
+    return ~(<u64>0) if n_left >= 64 else (<u64>1 << n_left) - 1
+
+
+cdef inline size_t line_ends(Chunk chunk, u64 real, u64* after_cr) noexcept nogil:
+    cdef u64 cr = chunk_equal(chunk, b"\r")
+    cdef u64 lone_lf = chunk_equal(chunk, b"\n") & ~(cr << 1 | after_cr[0])
+    after_cr[0] = cr >> 63
+    return count_bits((cr | lone_lf) & real)
+
+
+cdef inline u64 utf8_faults(const u8* text, u64 real, u64* owed) noexcept nogil:
+    """The bytes of a chunk that break UTF-8. `owed` carries the continuation bytes due next."""
+    cdef Chunk chunk = chunk_load(text), following
+    cdef u64 high = chunk_at_least(chunk, 0x80) & real
+    if not (high | owed[0]):
+        return 0
+    cdef u64 leads = chunk_at_least(chunk, 0xC0) & real
+    cdef u64 leads3 = chunk_at_least(chunk, 0xE0) & real, leads4, from_a0, from_90
+    cdef u64 faults = leads & ~chunk_at_least(chunk, 0xC2)
+    cdef u64 due = owed[0] | leads << 1
+    owed[0] = leads >> 63
+    if leads3:  # only these can be overlong in their second byte, a surrogate or too large
+        following = chunk_load(text + 1)
+        from_a0 = chunk_at_least(following, 0xA0)
+        faults |= chunk_equal(chunk, 0xE0) & ~from_a0 | chunk_equal(chunk, 0xED) & from_a0
+        due |= leads3 << 2
+        owed[0] |= leads3 >> 62
+        leads4 = chunk_at_least(chunk, 0xF0) & real
+        if leads4:
+            from_90 = chunk_at_least(following, 0x90)
+            faults |= chunk_equal(chunk, 0xF0) & ~from_90 | chunk_equal(chunk, 0xF4) & from_90
+            faults |= chunk_at_least(chunk, 0xF5)
+            due |= leads4 << 3
+            owed[0] |= leads4 >> 61
+    return faults & real | due ^ (high & ~leads)
+
+
+cdef inline void probe(ShortTable* table, const Key* key, Slot* home) noexcept nogil:
+    """Count a key that was not in its home slot."""
+    cdef Slot* slot = home
+    cdef Slot displaced
+    while slot.count and not key_equal(key, slot.key):
+        slot = table.slots + ((slot - table.slots + 1) & table.mask)
+    if not slot.count:
+        memcpy(slot.key, key, SHORT_KEY)
+        table.n_keys += 1
+    slot.count += 1
+    if slot.count > home.count:  # the commoner key gets the slot that is tried first
+        displaced = home[0]
+        home[0] = slot[0]
+        slot[0] = displaced
+
+
+@cython.final
+cdef class LevelLoops(Loops):
+    cdef Py_ssize_t survey(self, Bytes text) noexcept nogil:
+        cdef u64 real, faults = 0, owed = 0, after_cr = 0
+        cdef size_t at, n_lines = 0
+        for at in range(0, text.size, 64):
+            real = within(text.size - at)
+            n_lines += line_ends(chunk_load(text.data + at), real, &after_cr)
+            faults |= utf8_faults(text.data + at, real, &owed)
+        return -1 if faults | owed else <Py_ssize_t>n_lines
+
+    cdef size_t count_line_ends(self, Bytes text) noexcept nogil:
+        cdef u64 after_cr = 0
+        cdef size_t at, n_lines = 0
+        for at in range(0, text.size, 64):
+            n_lines += line_ends(chunk_load(text.data + at), within(text.size - at), &after_cr)
+        return n_lines
+
+    cdef size_t find(self, Bytes text, Bytes needle) noexcept nogil:
+        if needle.size > text.size:
+            return text.size
+        cdef size_t at, start, last = needle.size - 1, n_starts = text.size - last
+        cdef u8 first_byte = needle.data[0], last_byte = needle.data[last]
+        cdef u64 candidates
+        for at in range(0, n_starts, 64):
+            prefetch(text.data + at + READ_AHEAD)
+            candidates = chunk_equal(chunk_load(text.data + at), first_byte)
+            candidates &= chunk_equal(chunk_load(text.data + at + last), last_byte)
+            while candidates:
+                start = at + lowest_bit(candidates)
+                if start < n_starts and memcmp(text.data + start, needle.data, last) == 0:
+                    return start
+                candidates &= candidates - 1
+        return text.size
+
+    cdef size_t members(self, Bytes text, ByteSet wanted, u32* out) noexcept nogil:
+        cdef u32* end = out
+        cdef size_t at
+        cdef u64 mask
+        for at in range(0, text.size, 64):
+            prefetch(text.data + at + READ_AHEAD)
+            mask = chunk_in(chunk_load(text.data + at), wanted.rows) & within(text.size - at)
+            end = write_positions(end, mask, at, BIT_LISTS)
+        return end - out
+
+    cdef size_t characters(self, Bytes text, ByteSet wanted, u32* out) noexcept nogil:
+        cdef u32* end = out
+        cdef size_t at
+        cdef Chunk chunk
+        cdef u64 mask
+        for at in range(0, text.size, 64):
+            prefetch(text.data + at + READ_AHEAD)
+            chunk = chunk_load(text.data + at)
+            mask = chunk_in(chunk, wanted.rows) | chunk_at_least(chunk, 0xC0)
+            mask &= within(text.size - at)
+            if mask:
+                end = write_positions(end, mask, at, BIT_LISTS)
+        return end - out
+
+    cdef size_t runs(self, Bytes text, ByteSet members, bint inside, Span* out) noexcept nogil:
+        cdef u32* end = <u32*>out  # starts and ends alternate, as they do in an array of spans
+        cdef u64 mask, in_run = 0, flip = 0 if inside else ~(<u64>0)
+        cdef size_t at
+        for at in range(0, text.size, 64):
+            prefetch(text.data + at + READ_AHEAD)
+            mask = chunk_in(chunk_load(text.data + at), members.rows) ^ flip
+            mask &= within(text.size - at)
+            end = write_positions(end, mask ^ (mask << 1 | in_run), at, BIT_LISTS)
+            in_run = mask >> 63
+        end[0] = text.size
+        return (end + in_run - <u32*>out) // 2
+
+    cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil:
+        # One pass for each step, so that the first two have no branch to mispredict.
+        cdef ShortTable fixed = table[0]  # a copy that the stores below cannot alias
+        cdef Key loaded[BATCH]
+        cdef Slot* homes[BATCH]
+        cdef u32 misses[BATCH]
+        cdef size_t i, miss, n_misses = 0, n_short = 0, n_long = 0
+        cdef Span span
+        cdef bint is_hit, is_long
+
+        for i in range(keys.n):
+            span = keys.items[i]
+            key_load(&loaded[i], keys.text + span.start, min(span.end - span.start, SHORT_KEY + 1))
+            homes[i] = fixed.slots + (key_hash(&loaded[i], fixed.secrets) >> 5 & fixed.mask)
+            prefetch(homes[i])
+
+        for i in range(keys.n):
+            is_hit = key_equal(&loaded[i], homes[i].key)
+            homes[i].count += is_hit
+            misses[n_misses] = i
+            n_misses += not is_hit
+
+        for miss in range(n_misses):
+            i = misses[miss]
+            is_long = loaded[i].words[3] != 0
+            long_keys[n_long] = keys.items[i]
+            n_long += is_long
+            misses[n_short] = i
+            n_short += not is_long
+            prefetch(homes[i] + 2)
+
+        for miss in range(n_short):
+            probe(table, &loaded[misses[miss]], homes[misses[miss]])
+        return n_long
+
+    cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil:
+        cdef Key key
+        cdef size_t i, at
+        key.words[3] = 0
+        for i in range(n):
+            if slots[i].count:
+                memcpy(&key, slots[i].key, SHORT_KEY)
+                at = key_hash(&key, table.secrets) >> 5 & table.mask
+                while table.slots[at].count:
+                    at = (at + 1) & table.mask
+                table.slots[at] = slots[i]

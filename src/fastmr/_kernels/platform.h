@@ -1,0 +1,86 @@
+/* What compilers and operating systems spell differently: bits, pages and CPU features. */
+#ifndef FASTMR_PLATFORM_H
+#define FASTMR_PLATFORM_H
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#define byte_swap _byteswap_uint64
+#define prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
+static inline int highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return i; }
+static inline uint64_t fold_multiply(uint64_t a, uint64_t b) { return a * b ^ __umulh(a, b); }
+#define count_bits(x) ((int)__popcnt64(x))
+#else
+#define byte_swap __builtin_bswap64
+#define prefetch(address) __builtin_prefetch(address)
+#define lowest_bit __builtin_ctzll
+#define highest_bit(x) (63 - __builtin_clzll(x))
+#define count_bits __builtin_popcountll
+static inline uint64_t fold_multiply(uint64_t a, uint64_t b) {
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+#endif
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "fastmr needs a little-endian machine"
+#endif
+
+static inline uint64_t load64(const void *p) { uint64_t x; memcpy(&x, p, 8); return x; }
+static inline void store64(void *p, uint64_t x) { memcpy(p, &x, 8); }
+
+/* Pages come zeroed from pages_new, and NULL means that there are none left. The sanitizer
+   watches only the heap, so it gets the plain version. */
+#if defined(__linux__) && !defined(__SANITIZE_ADDRESS__)
+#include <sys/mman.h>
+static inline void *advised(void *pages, size_t size) {
+    if (pages == MAP_FAILED) return NULL;
+    if (size >= 2 << 20) madvise(pages, size, MADV_HUGEPAGE);
+    return pages;
+}
+static inline void *pages_new(size_t size) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    return advised(mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0), size);
+}
+static inline void *pages_grow(void *pages, size_t old_size, size_t size) {
+    return advised(mremap(pages, old_size, size, MREMAP_MAYMOVE), size);
+}
+#define pages_free(pages, size) munmap(pages, size)
+#else
+#define pages_new(size) calloc(size, 1)
+#define pages_grow(pages, old_size, size) realloc(pages, size)
+#define pages_free(pages, size) free(pages)
+#endif
+
+/* Each also asks whether the operating system saves the wide registers. */
+#if defined(_M_X64)
+static inline int cpu_has(int leaf, int index, unsigned bits) {
+    int registers[4];
+    __cpuidex(registers, leaf, 0);
+    return ((unsigned)registers[index] & bits) == bits;
+}
+#define cpu_has_avx2() (cpu_has(1, 2, 1u << 25 | 1u << 27) && (_xgetbv(0) & 6) == 6 && \
+                        cpu_has(7, 1, 1u << 3 | 1u << 5 | 1u << 8))
+#define cpu_has_avx512() (cpu_has_avx2() && (_xgetbv(0) & 0xE0) == 0xE0 && \
+                          cpu_has(7, 1, 1u << 16 | 1u << 30 | 1u << 31))
+#elif defined(__x86_64__)
+#define cpu_has(feature) __builtin_cpu_supports(feature)
+#define cpu_has_avx2() (cpu_has("avx2") && cpu_has("bmi") && cpu_has("bmi2") && cpu_has("aes"))
+#define cpu_has_avx512() \
+    (cpu_has_avx2() && cpu_has("avx512f") && cpu_has("avx512bw") && cpu_has("avx512vl"))
+#else
+#define cpu_has_avx2() 0
+#define cpu_has_avx512() 0
+#endif
+
+#if defined(__aarch64__)
+#define cpu_has_neon() 1
+#else
+#define cpu_has_neon() 0
+#endif
+
+#endif

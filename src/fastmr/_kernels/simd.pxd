@@ -1,0 +1,33 @@
+from .base cimport Bytes, Span, Spans, u8, u32, u64
+
+cdef enum:
+    SHORT_KEY = 24  # the longest key that lives in its slot
+    BATCH = 256  # keys whose memory is fetched together
+
+cdef struct ByteSet:  # of ASCII bytes, in the form that simd.h describes
+    u8 rows[16]
+
+cdef struct Slot:
+    u64 key[3]  # the start of a Key, as simd.h describes it
+    u64 count  # 0 in a free slot
+
+cdef struct ShortTable:  # open addressing with linear probing
+    Slot* slots
+    size_t mask  # the number of slots, a power of two, less one
+    size_t n_keys
+    u64 secrets[8]
+
+
+cdef class Loops:
+    cdef Py_ssize_t survey(self, Bytes text) noexcept nogil
+    cdef size_t count_line_ends(self, Bytes text) noexcept nogil
+    cdef size_t find(self, Bytes text, Bytes needle) noexcept nogil
+    cdef size_t members(self, Bytes text, ByteSet wanted, u32* out) noexcept nogil
+    cdef size_t characters(self, Bytes text, ByteSet wanted, u32* out) noexcept nogil
+    cdef size_t runs(self, Bytes text, ByteSet members, bint inside, Span* out) noexcept nogil
+    cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil
+    cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil
+
+
+cdef Loops load_loops()
+cdef ByteSet byte_set(bytes members) noexcept

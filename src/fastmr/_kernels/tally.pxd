@@ -1,0 +1,21 @@
+cimport cython
+
+from .base cimport Spans
+from .entries cimport Entries
+from .memory cimport Buffer
+from .simd cimport Loops, ShortTable
+from .table cimport Table
+
+
+@cython.final
+cdef class Tally:
+    cdef Loops loops
+    cdef ShortTable short
+    cdef Buffer slots  # owns the short table's memory
+    cdef size_t max_short  # the keys that it takes before it grows
+    cdef Table long
+
+    cdef size_t needs(self) noexcept nogil
+    cdef int add(self, Spans keys) except -1 nogil
+    cdef Entries drain(self)
+    cdef resize(self, size_t n_slots, bint keep)

@@ -1,0 +1,83 @@
+"""Counts keys of UTF-8: short ones inside the slots of a table, long ones in a second table."""
+
+cimport cython
+
+from .base cimport Span, bytes_at, highest_bit, u8, u64
+from .entries cimport KEY_OFFSET, SORT_BYTES, Ref, add_entry, entry_at
+from .memory cimport room
+from .simd cimport BATCH, SHORT_KEY, Slot, load_loops
+from .table cimport draw_secrets
+
+cdef enum:
+    FIRST_SLOTS = 1 << 12
+    # Up to here a table is kept sparse, so that nearly all keys are in their home slots.
+    # Past it, touching the memory costs more than probing does.
+    SPARSE_SLOTS = 1 << 18
+    SHORT_ENTRY = KEY_OFFSET + SHORT_KEY + 4
+
+
+cdef inline size_t next_size(size_t n_slots) noexcept nogil:
+    return n_slots * (4 if n_slots < SPARSE_SLOTS else 2)
+
+
+@cython.final
+cdef class Tally:
+    def __cinit__(self):
+        self.loops = load_loops()
+        self.long = Table()
+        draw_secrets(self.short.secrets, 8)
+        self.resize(FIRST_SLOTS, False)
+
+    cdef size_t needs(self) noexcept nogil:
+        """The most memory that one more batch and then sorting would take."""
+        cdef size_t n = self.short.n_keys + BATCH, n_slots = self.short.mask + 1
+        if n > self.max_short:
+            n_slots += next_size(n_slots)
+        return self.long.needs(BATCH) + n * SHORT_ENTRY + max(n_slots * sizeof(Slot), n * SORT_BYTES)
+
+    cdef int add(self, Spans keys) except -1 nogil:
+        """Count up to BATCH keys."""
+        cdef Span long_keys[BATCH]
+        cdef Ref refs[BATCH]
+        cdef size_t i
+        if self.short.n_keys + keys.n > self.max_short:
+            with gil:
+                self.resize(next_size(self.short.mask + 1), True)
+        keys = Spans(keys.text, long_keys, self.loops.count_short(&self.short, keys, long_keys))
+        if keys.n:
+            self.long.look_up(keys, refs)
+            for i in range(keys.n):
+                entry_at(self.long.arena.data, refs[i]).count += 1
+        return 0
+
+    cdef Entries drain(self):
+        """All that was counted. The caller clears it before counting goes on."""
+        cdef const Slot* slot
+        cdef u64 key[4]
+        cdef size_t i, word, size
+        with nogil:
+            self.long.drop_index()
+            room(self.long.arena, (self.short.n_keys + 1) * SHORT_ENTRY)
+            for i in range(self.short.mask + 1):
+                slot = &self.short.slots[i]
+                if slot.count:
+                    size = 0
+                    for word in range(3):
+                        key[word] = ~slot.key[word]
+                        size += (highest_bit(slot.key[word] | 1) // 8 + 1) * (slot.key[word] != 0)
+                    add_entry(self.long, bytes_at(<const u8*>key, size), slot.count)
+        self.resize(FIRST_SLOTS, False)
+        return self.long
+
+    cdef resize(self, size_t n_slots, bint keep):
+        cdef Buffer old = self.slots, slots = Buffer()
+        slots.reset_to_zeros(n_slots * sizeof(Slot))
+        self.slots = slots
+        self.short.slots = <Slot*>slots.data
+        self.short.mask = n_slots - 1
+        self.max_short = n_slots // 4 if n_slots < SPARSE_SLOTS else n_slots // 2
+        if keep:
+            with nogil:
+                self.loops.move_slots(&self.short, <Slot*>old.data, old.size // sizeof(Slot))
+        else:
+            self.short.n_keys = 0

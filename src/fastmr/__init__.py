@@ -1,0 +1,50 @@
+"""MapReduce for Python with a native core, and Hadoop's exact output.
+
+>>> import fastmr
+>>> fastmr.word_count(fastmr.texts(["to be or not to be"])).most_common(2)
+[('be', 2), ('to', 2)]
+"""
+
+from .version import VERSION as __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .contexts import context as context
+    from .errors import Error as Error
+    from .errors import JobError as JobError
+    from .inputs.streams import texts as texts
+    from .jobs.fields import field_count as field_count
+    from .jobs.loading import load as load
+    from .jobs.mapreduce import map_reduce as map_reduce
+    from .jobs.words import word_count as word_count
+    from .results.counts import Counts as Counts
+    from .results.result import Result as Result
+
+# Each name is imported when it is first used, so that a small job starts at once.
+_MODULES = {
+    "Counts": "results.counts",
+    "Error": "errors",
+    "JobError": "errors",
+    "Result": "results.result",
+    "context": "contexts",
+    "field_count": "jobs.fields",
+    "load": "jobs.loading",
+    "map_reduce": "jobs.mapreduce",
+    "texts": "inputs.streams",
+    "word_count": "jobs.words",
+}
+__all__ = [
+    "Counts", "Error", "JobError", "Result", "__version__", "context", "field_count", "load",
+    "map_reduce", "texts", "word_count",
+]  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'fastmr' has no attribute {name!r}")
+        module = __import__(f"fastmr.{_MODULES[name]}", fromlist=[name])
+        return globals().setdefault(name, getattr(module, name))
+
+    def __dir__() -> list[str]:
+        return __all__

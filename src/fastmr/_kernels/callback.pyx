@@ -36,7 +36,7 @@ cdef class Callback(LineScanner):
                     if not isinstance(token, str):
                         raise TypeError(f"a token must be a str, not {token!r:.60}")
                     start = self.keys.size
-                    append(self.keys, utf8_of(str.__str__(token)))
+                    append(self.keys, utf8_of(token))
                     add_span(self, start, self.keys.size)
             except Exception as error:
                 raise RecordFailed("tokenizer", record) from error

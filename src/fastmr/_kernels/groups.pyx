@@ -61,7 +61,7 @@ cdef class Groups:
         cdef Pile* pile
         cdef Arrival arrival
         cdef size_t i, start = 0
-        self.table.look_up(Spans(self.keys.data, self.key_spans, self.n_waiting), refs)
+        self.table.look_up(Spans(self.keys.data, &self.key_spans[0], self.n_waiting), refs)
         if self.values.size:
             for i in range(self.n_waiting):
                 entry = entry_at(self.table.arena.data, refs[i])

@@ -2,53 +2,75 @@
 
 cimport cython
 
-from .base cimport Bytes, compare
-from .memory cimport Buffer, append, contents, to_str, utf8_of
-from .run cimport Cursor, Record, Run, advance
+from .base cimport bytes_at, compare, i64, load64
+from .memory cimport Buffer, append, contents, room, to_str, utf8_of
+from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
+
+cdef enum:
+    MAX_OPEN = 64  # each mapped run holds a file descriptor
 
 
 @cython.final
 cdef class Lookup:
-    """The counts in runs that follow one another in key order."""
+    """The counts in runs that follow one another in key order, each from its key in `lows`.
 
-    cdef list runs
+    `open_run(index)` is called for those that are needed.
+    """
+
+    cdef list lows
+    cdef object open_run
+    cdef dict runs
     cdef Buffer key
     cdef Cursor hint  # just after the last key found, since `dict(counts)` asks in order
+    cdef Run hinted  # keeps its memory alive
 
-    def __cinit__(self, runs):
-        self.runs = [run for run in runs if (<Run?>run).n_records]
+    def __cinit__(self, lows, open_run):
+        self.lows = [Buffer(low) for low in lows]
+        self.open_run = open_run
+        self.runs = {}
         self.key = Buffer()
 
     def count(self, key):
         """How often a key was seen; 0 for anything that is not one."""
-        if not self.runs or not isinstance(key, str):
+        cdef Record record
+        if not self.lows or not isinstance(key, str):
             return 0
-        self.key.size = 0
         try:
-            append(self.key, utf8_of(str.__str__(key) if type(key) is not str else key))
+            self.set_key(key)
         except UnicodeEncodeError:
             return 0
-        cdef Bytes wanted = contents(self.key)
-        cdef Record record
-        if advance(&self.hint, &record) and not compare(record.key, wanted):
+        if self.is_next(&record):
             return record.count
-        cdef Run run = self.run_for(wanted)
-        self.hint = Cursor(run.seek(wanted), run.cursor().end)
-        return record.count if advance(&self.hint, &record) and not compare(record.key, wanted) else 0
+        cdef Run run = self.run_at(self.index_of_key())
+        self.set_key(key)  # another thread may have run while the run was opened
+        self.hint = Cursor(run.seek(contents(self.key)), run.cursor().end)
+        self.hinted = run
+        return record.count if self.is_next(&record) else 0
 
-    cdef Run run_for(self, Bytes key):
-        cdef size_t low = 0, middle, high = len(self.runs)
-        cdef Cursor cursor
-        cdef Record first
+    cdef inline int set_key(self, key) except -1:
+        self.key.size = 0
+        return append(self.key, utf8_of(key))
+
+    cdef inline bint is_next(self, Record* record) noexcept:
+        return advance(&self.hint, record) and not compare(record.key, contents(self.key))
+
+    cdef size_t index_of_key(self) noexcept:
+        cdef size_t low = 0, middle, high = len(self.lows)
         while high - low > 1:
             middle = (low + high) // 2
-            cursor = (<Run>self.runs[middle]).cursor()
-            advance(&cursor, &first)
-            if compare(first.key, key) <= 0:
+            if compare(contents(self.lows[middle]), contents(self.key)) <= 0:
                 low = middle
             else:
                 high = middle
-        return self.runs[low]
+        return low
+
+    cdef Run run_at(self, size_t index):
+        run = self.runs.get(index)
+        if run is None:
+            if len(self.runs) >= MAX_OPEN:
+                self.runs.clear()
+            run = self.runs[index] = self.open_run(index)
+        return run
 
 
 def keys(Run run not None):
@@ -70,6 +92,37 @@ def items(Run run not None):
     cdef Record record
     while advance(&cursor, &record):
         yield to_str(record.key), record.count
+
+
+def columns(Run run not None):
+    """Arrow's buffers: the offsets of the keys, their text, and the counts."""
+    cdef Buffer offsets = Buffer(), text = Buffer(), numbers = Buffer()
+    cdef i64* ends = <i64*>room(offsets, 8 * run.n_records + 8)
+    cdef i64* counted = <i64*>room(numbers, 8 * run.n_records)
+    cdef Cursor cursor = run.cursor()
+    cdef Record record
+    cdef size_t i = 0
+    with nogil:
+        room(text, run.size)
+        ends[0] = 0
+        while advance(&cursor, &record):
+            append(text, record.key)
+            counted[i] = record.count
+            i += 1
+            ends[i] = text.size
+    offsets.size, numbers.size = 8 * i + 8, 8 * i
+    return offsets, text, numbers
+
+
+def from_columns(offsets, text, numbers):
+    """The run that `columns` gave these buffers for."""
+    cdef Buffer ends = Buffer(offsets), padded = Buffer(text), counted = Buffer(numbers)
+    cdef RunWriter out = RunWriter()
+    cdef size_t at, start, end
+    for at in range(0, counted.size, 8):
+        start, end = load64(ends.data + at), load64(ends.data + at + 8)
+        put_key(out, bytes_at(padded.data + start, end - start), load64(counted.data + at), 0)
+    return out.finish()
 
 
 def same_counts(left, right):

@@ -2,7 +2,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.string cimport memcpy
 
-from .base cimport PADDING, Bytes, bytes_at, u8
+from .base cimport PADDING, Bytes, byte_swap, bytes_at, put_varint, store64, u8, u64
 
 
 @cython.final
@@ -42,11 +42,36 @@ cdef inline int append_byte(Buffer buffer, u8 byte) except -1 nogil:
     return 0
 
 
+cdef inline int append_varint(Buffer buffer, u64 number) except -1 nogil:
+    cdef u8* end = put_varint(room(buffer, 10), number)
+    buffer.size = end - buffer.data
+    return 0
+
+
+cdef inline int append_big_endian(Buffer buffer, u64 number, size_t size) except -1 nogil:
+    """The low `size` bytes of a number, which then sort as the number does."""
+    store64(room(buffer, 8), byte_swap(number << 64 - 8 * size))
+    buffer.size += size
+    return 0
+
+
+cdef inline int append_terminated(Buffer buffer, Bytes text) except -1 nogil:
+    """Bytes in a form that keeps their order whatever follows them."""
+    cdef u8* at = room(buffer, 2 * text.size + 2)
+    cdef size_t i
+    for i in range(text.size):
+        at[0], at[1] = text.data[i], 0xFF
+        at += 1 + (text.data[i] == 0)
+    at[0], at[1] = 0, 1
+    buffer.size = at + 2 - buffer.data
+    return 0
+
+
 cdef inline Bytes contents(Buffer buffer) noexcept nogil:
     return bytes_at(buffer.data, buffer.size)
 
 
-cdef inline Bytes utf8_of(str text) except *:
+cdef inline Bytes utf8_of(object text) except *:
     """Valid while `text` lives, and not padded."""
     cdef Py_ssize_t size
     cdef const char* data = PyUnicode_AsUTF8AndSize(text, &size)

@@ -20,5 +20,6 @@ cdef class Merger:
     cdef Head** heap
     cdef size_t n_heads
     cdef Bytes* payloads
+    cdef readonly u64 n_groups  # so far
 
     cdef bint next_group(self, Group* group) noexcept nogil

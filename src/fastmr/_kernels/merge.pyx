@@ -1,7 +1,7 @@
 """Merges a range of keys from several sorted runs."""
 
-from .base cimport compare
-from .memory cimport room
+from .base cimport bytes_at, compare
+from .memory cimport append, room
 from .run cimport Run, RunWriter, advance, put_key
 
 
@@ -47,6 +47,7 @@ cdef class Merger:
         if not self.n_heads:
             return False
         cdef Head* head = self.heap[0]
+        self.n_groups += 1
         group[0] = Group(head.record.key, 0, self.payloads, 0)
         while True:
             group.count += head.record.count
@@ -78,3 +79,21 @@ cdef class Merger:
                     put_key(out, group.key, group.count, size)
                     for i in range(group.n_payloads):
                         out.put_payload(group.payloads[i])
+
+    def payloads_in(self, size_t block_size):
+        """All the payloads end to end, in blocks that are each valid until the next."""
+        cdef Buffer block = Buffer()
+        cdef Group group
+        cdef Bytes rest
+        cdef size_t i, size
+        while self.next_group(&group):
+            for i in range(group.n_payloads):
+                rest = group.payloads[i]
+                while rest.size:
+                    size = min(rest.size, block_size - block.size)
+                    append(block, bytes_at(rest.data, size))
+                    rest = bytes_at(rest.data + size, rest.size - size)
+                    if block.size == block_size:
+                        yield block
+                        block.size = 0
+        yield block

@@ -1,8 +1,8 @@
 """Orders counts commonest first, by putting before each key a rank that sorts that way."""
 
-from .base cimport byte_swap, bytes_at, copy_padded, store64, u8, u64
+from .base cimport bytes_at, u64
 from .entries cimport Entries, add_entry
-from .memory cimport Buffer, room
+from .memory cimport Buffer, append, append_big_endian, contents
 from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
 
 from heapq import heapreplace
@@ -28,29 +28,25 @@ def ranked(Run run not None, limit):
     cdef size_t n_ties = run.n_records if limit is None else min(limit, run.n_records)
     cdef u64 least = nth_highest(run, n_ties) if 0 < n_ties < run.n_records else 0
     cdef Entries entries = Entries()
-    cdef Buffer scratch = Buffer()
+    cdef Buffer key = Buffer()
     cdef Cursor cursor = run.cursor()
     cdef Record record
-    cdef u8* key
     with nogil:
         while advance(&cursor, &record):
             if record.count > least or record.count == least and n_ties:
                 n_ties -= record.count == least
-                key = room(scratch, RANK_SIZE + record.key.size)
-                store64(key, byte_swap(~record.count))
-                copy_padded(key + RANK_SIZE, record.key)
-                add_entry(entries, bytes_at(key, RANK_SIZE + record.key.size), record.count)
+                key.size = 0
+                append_big_endian(key, ~record.count, RANK_SIZE)
+                append(key, record.key)
+                add_entry(entries, contents(key), record.count)
     return entries
 
 
-def unranked(Run run not None, limit):
-    """The first `limit` records, with their plain keys."""
-    cdef size_t n = run.n_records if limit is None else min(limit, run.n_records)
-    cdef RunWriter out = RunWriter()
+def unranked(Run run not None, size_t n, RunWriter out not None):
+    """Write the first `n` records, with their plain keys."""
     cdef Cursor cursor = run.cursor()
     cdef Record record
     with nogil:
         while out.n_records < n and advance(&cursor, &record):
             record.key = bytes_at(record.key.data + RANK_SIZE, record.key.size - RANK_SIZE)
             put_key(out, record.key, record.count, 0)
-    return Run(out.finish())

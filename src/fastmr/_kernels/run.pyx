@@ -17,7 +17,7 @@ from .memory cimport append, contents, to_bytes
 cdef enum:
     FOOTER_SIZE = 24
     FLUSH_SIZE = 1 << 19
-    MAX_SAMPLE = 1 << 12
+    MAX_SAMPLE = 1 << 10
 
 
 cdef inline Bytes key_at(const u8* start) noexcept nogil:
@@ -43,21 +43,20 @@ cdef class Run:
         """Up to `n` keys, or starts of keys, that cut the run into pieces of about equal size."""
         cdef size_t entry = 0, i
         cdef size_t n_entries = (self.n_records + INDEX_STRIDE - 1) // INDEX_STRIDE
-        cdef Bytes key
+        cdef Cursor cursor = self.cursor()
+        cdef const u8* target
+        cdef Record record
         keys = []
         for i in range(n if n_entries else 0):
-            while entry + 1 < n_entries and load64(self.index + 8 * entry) < self.size // n * i:
+            target = self.view.data + self.size * i // n
+            while entry + 1 < n_entries and self.indexed(entry + 1) <= target:
                 entry += 1
-            key = key_at(self.indexed(entry))
-            keys.append(to_bytes(bytes_at(key.data, min(key.size, <size_t>MAX_SAMPLE))))
+            cursor.at = self.indexed(entry)
+            while advance(&cursor, &record) and cursor.at <= target:
+                pass
+            record.key.size = min(record.key.size, <size_t>MAX_SAMPLE)
+            keys.append(to_bytes(record.key))
         return keys
-
-    def __iter__(self):
-        """Each key, count and payload, as Python objects."""
-        cdef Cursor cursor = self.cursor()
-        cdef Record record
-        while advance(&cursor, &record):
-            yield to_bytes(record.key), record.count, to_bytes(record.payload)
 
     cdef Cursor cursor(self) noexcept nogil:
         return Cursor(self.view.data, self.view.data + self.size)
@@ -96,13 +95,13 @@ cdef class Run:
 
 @cython.final
 cdef class RunWriter:
-    """Builds a run in memory or, once it grows large, passes it piece by piece to `write`."""
+    """Builds a run in memory or, past `flush_at` bytes, passes it piece by piece to `write`."""
 
-    def __cinit__(self, write=None):
+    def __cinit__(self, write=None, size_t flush_at=FLUSH_SIZE):
         self.write = write
         self.pending = Buffer()
         self.index = Buffer()
-        self.flush_at = FLUSH_SIZE if write else <size_t>-1
+        self.flush_at = flush_at if write else <size_t>-1
 
     def add(self, key, u64 count, payload):
         cdef Buffer padded = Buffer(key)
@@ -140,4 +139,5 @@ cdef class RunWriter:
             self.write(self.pending)
         self.n_flushed += self.pending.size
         self.pending.size = 0
+        self.flush_at = FLUSH_SIZE
         return 0

@@ -3,6 +3,8 @@
 import os
 from importlib import import_module
 
+from fastmr.errors import OptionError
+
 cdef extern from "platform.h":
     bint cpu_has_avx512()
     bint cpu_has_avx2()
@@ -20,7 +22,7 @@ def level():
     available = levels()
     name = os.environ.get("FASTMR_SIMD") or available[0]
     if name not in available:
-        raise ValueError(f"FASTMR_SIMD is {name!r}, but this CPU has only {', '.join(available)}")
+        raise OptionError(f"FASTMR_SIMD is {name!r}, but this CPU has {', '.join(available)}")
     return name
 
 

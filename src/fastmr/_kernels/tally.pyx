@@ -33,7 +33,8 @@ cdef class Tally:
         cdef size_t n = self.short.n_keys + BATCH, n_slots = self.short.mask + 1
         if n > self.max_short:
             n_slots += next_size(n_slots)
-        return self.long.needs(BATCH) + n * SHORT_ENTRY + max(n_slots * sizeof(Slot), n * SORT_BYTES)
+        cdef size_t working = max(n_slots * sizeof(Slot), n * SORT_BYTES)
+        return self.long.needs(BATCH) + n * SHORT_ENTRY + working
 
     cdef int add(self, Spans keys) except -1 nogil:
         """Count up to BATCH keys."""
@@ -43,7 +44,8 @@ cdef class Tally:
         if self.short.n_keys + keys.n > self.max_short:
             with gil:
                 self.resize(next_size(self.short.mask + 1), True)
-        keys = Spans(keys.text, long_keys, self.loops.count_short(&self.short, keys, long_keys))
+        keys.n = self.loops.count_short(&self.short, keys, long_keys)
+        keys.items = long_keys
         if keys.n:
             self.long.look_up(keys, refs)
             for i in range(keys.n):

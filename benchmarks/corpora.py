@@ -1,0 +1,275 @@
+"""The benchmark's inputs, made from Debian's text packages and seeded generators.
+
+Each is built when it is first asked for, in the folder that FASTMR_BENCH_DATA names.
+"""
+
+import functools
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+DATA = Path(os.environ.get("FASTMR_BENCH_DATA", "build/corpora")).resolve()
+KB, MB, GB = 10**3, 10**6, 10**9
+CONTROLS = bytes([*range(9), *range(11, 32), 127])  # the peers disagree about these
+CORPORA = {}
+
+
+def corpus(name):
+    """Turn `build(path)` into a function that returns the path, after building it if need be."""
+
+    def decorate(build):
+        @functools.wraps(build)
+        def ensure():
+            path = DATA / name
+            if not path.exists():
+                print(f"building {name}", file=sys.stderr)
+                DATA.mkdir(parents=True, exist_ok=True)
+                build(unfinished := DATA / f"unfinished-{name}")
+                unfinished.rename(path)
+            return path
+
+        CORPORA[name] = ensure
+        return ensure
+
+    return decorate
+
+
+def debian(package):
+    """The files of a package, unpacked and not installed."""
+    folder = DATA / "debian" / package
+    if not (folder / "usr").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["apt-get", "-qq", "download", package], cwd=folder, check=True)
+        subprocess.run(["dpkg-deb", "-x", next(folder.glob("*.deb")), folder], check=True)
+    return folder / "usr"
+
+
+def clean(text):
+    return text.decode(errors="ignore").encode().translate(None, CONTROLS)
+
+
+def fill(path, pieces, size):
+    """Write whole lines, up to `size` bytes."""
+    with open(path, "wb") as file:
+        for piece in pieces:
+            if len(piece) >= size:
+                file.write(piece[: piece.rfind(b"\n", 0, size) + 1])
+                return
+            size -= file.write(piece)
+
+
+def repeat(path, text, size):
+    fill(path, iter(lambda: text, None), size)
+
+
+def head(name, source, size):
+    @corpus(name)
+    def build(path):
+        with open(source(), "rb") as file:
+            fill(path, iter(lambda: b"".join(file.readlines(8 * MB)), b""), size)
+
+    return build
+
+
+@functools.cache
+def gcide():
+    return clean(gzip.decompress((debian("dict-gcide") / "share/dictd/gcide.dict.dz").read_bytes()))
+
+
+def manuals(package, language):
+    pages = sorted((debian(package) / "share/man" / language).rglob("*.gz"))
+    text = b"".join(gzip.decompress(page.read_bytes()) for page in pages if not page.is_symlink())
+    return b"".join(line for line in clean(text).splitlines(True) if not line.isascii())
+
+
+@corpus("prose.txt")
+def prose(path):
+    data = debian("bible-kjv-text") / "lib"
+    command = [debian("bible-kjv") / "bin/bible", "-p", data, "-l79", "gen1:1-rev22:21"]
+    repeat(path, clean(subprocess.check_output(command)), GB)
+
+
+@corpus("dictionary.txt")
+def dictionary(path):
+    repeat(path, gcide(), GB)
+
+
+@corpus("code.txt")
+def code(path):
+    with tarfile.open(next(debian("linux-source-6.1").glob("src/*.tar.xz")), "r|xz") as tar:
+        fill(path, (clean(tar.extractfile(item).read()) for item in tar if item.isfile()), GB)
+
+
+@corpus("russian.txt")
+def russian(path):
+    sayings = sorted((debian("fortunes-ru") / "share/games/fortunes/ru").glob("*"))
+    text = b"".join(file.read_bytes() for file in sayings if file.is_file() and not file.suffix)
+    repeat(path, clean(text) + manuals("manpages-ru", "ru"), GB)
+
+
+@corpus("chinese.txt")
+def chinese(path):
+    sayings = (debian("fortunes-zh") / "share/games/fortunes/chinese").read_bytes()
+    repeat(path, clean(sayings) + manuals("manpages-zh", "zh_CN"), 250 * MB)
+
+
+tiny = head("tiny.txt", prose, 10 * KB)
+book = head("book.txt", prose, MB)
+english_10 = head("english-10.txt", dictionary, 10 * MB)
+english_30 = head("english-30.txt", dictionary, 30 * MB)
+english_250 = head("english-250.txt", dictionary, 250 * MB)
+english_500 = head("english-500.txt", dictionary, 500 * MB)
+russian_250 = head("russian-250.txt", russian, 250 * MB)
+chinese_30 = head("chinese-30.txt", chinese, 30 * MB)
+
+
+@functools.cache
+def vocabulary():
+    words = dict.fromkeys(word for word in gcide().split() if word.isalpha())
+    return pa.array([word.decode() for word in words])
+
+
+def zipf(random, choices, n):
+    """Draws in which the k-th choice has a chance of about 1/k."""
+    return choices.take((len(choices) ** random.random(n)).astype(int) - 1)
+
+
+def numbers(values):
+    return pa.array(values).cast(pa.string())
+
+
+def lines_of(*columns):
+    lines = pc.binary_join_element_wise(*columns, "\n", "")
+    return lines.buffers()[2].to_pybytes()[: pc.sum(pc.binary_length(lines)).as_py()]
+
+
+@corpus("index.txt")
+def index(path):
+    """22 million lines in the form of Wikipedia's multistream index."""
+    random, n = np.random.default_rng(1), 1_000_000
+    names = pc.utf8_capitalize(vocabulary())
+    with open(path, "wb") as file:
+        for start in range(0, 22 * n, n):
+            ids = np.arange(start, start + n)
+            first, second, third = (names.take(random.integers(len(names), size=n)) for _ in "123")
+            first = pc.if_else(random.random(n) < 0.1, "Category:", first)
+            third = pc.if_else(random.random(n) < 0.0005, "Engineering", third)
+            offsets, ids = numbers(ids // 100 * 94_531), numbers(3 * ids)
+            file.write(lines_of(offsets, ":", ids, ":", first, " ", second, " ", third))
+
+
+index_125 = head("index-125.txt", index, 125 * MB)
+
+
+@corpus("access.log")
+def access_log(path):
+    random, n = np.random.default_rng(2), 500_000
+    folders, pages = (zipf(random, vocabulary(), 700_000) for _ in "12")
+    urls = pc.binary_join_element_wise("", folders, pages, numbers(np.arange(700_000)), "/")
+
+    def some_lines():
+        return lines_of(
+            "10.0.", numbers(random.integers(256, size=n)), ".",
+            numbers(random.integers(256, size=n)), ' - - [10/Oct/2026:13:55:36 +0000] "GET ',
+            zipf(random, urls, n), ' HTTP/1.1" 200 ', numbers(random.integers(99_999, size=n)),
+            ' "-" "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"',
+        )  # fmt: skip
+
+    fill(path, iter(some_lines, None), GB)
+
+
+@corpus("phrases.txt")
+def phrases(path):
+    """10 GB of sentences, drawn from a stock that holds over 100 million distinct trigrams."""
+    stock = []
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        words = [zipf(random, vocabulary(), 500_000) for _ in range(12)]
+        stock.append(lines_of(pc.binary_join_element_wise(*words, " ")))
+    fill(path, (piece for _ in range(100) for piece in stock), 10 * GB)
+
+
+@corpus("prose-10.txt")
+def prose_10(path):
+    repeat(path, prose().read_bytes(), 10 * GB)
+
+
+@corpus("one-line.txt")
+def one_line(path):
+    path.write_bytes(2 * prose().read_bytes().replace(b"\n", b" "))
+
+
+@corpus("orders")
+def orders(path):
+    """Two tables to join, 250 MB in all: `id,name` and `id,item,price`."""
+    random, n_users, n = np.random.default_rng(3), 500_000, 12_000_000
+    path.mkdir(exist_ok=True)
+    users = lines_of(numbers(np.arange(n_users)), ",", zipf(random, vocabulary(), n_users))
+    buyers, prices = (numbers(random.integers(top, size=n)) for top in (n_users, 99_999))
+    (path / "users.csv").write_bytes(users)
+    (path / "orders.csv").write_bytes(
+        lines_of(buyers, ",", zipf(random, vocabulary(), n), ",", prices)
+    )
+
+
+def compress(command, source, path):
+    with open(path, "wb") as file:
+        subprocess.run([command, "-c", source], stdout=file, check=True)
+
+
+@corpus("english-500.txt.gz")
+def english_gz(path):
+    compress("gzip", english_500(), path)
+
+
+@corpus("index-125.txt.bz2")
+def index_bz2(path):
+    compress("bzip2", index_125(), path)
+
+
+@corpus("chinese.gb18030.txt")
+def chinese_gb18030(path):
+    path.write_bytes(chinese().read_bytes().decode().encode("gb18030"))
+
+
+def documents(size):
+    """The 500 MB of English, in pieces of about `size` bytes."""
+    with open(english_500(), encoding="utf-8") as file:
+        yield from iter(lambda: "".join(file.readlines(size)), "")
+
+
+@corpus("documents.parquet")
+def parquet(path):
+    texts = list(documents(2 * KB))
+    pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), path, row_group_size=10_000)
+
+
+@corpus("documents.jsonl")
+def json_lines(path):
+    import msgspec
+
+    with open(path, "wb") as file:
+        for number, text in enumerate(documents(2 * KB)):
+            file.write(msgspec.json.encode({"id": number, "text": text, "tags": ["a"]}) + b"\n")
+
+
+@corpus("small-files")
+def small_files(path):
+    shutil.rmtree(path, ignore_errors=True)
+    for number, text in zip(range(50_000), documents(5 * KB), strict=False):
+        (folder := path / f"{number // 500:03}").mkdir(parents=True, exist_ok=True)
+        (folder / f"{number:05}.txt").write_bytes(text.encode())
+
+
+if __name__ == "__main__":
+    for corpus_name in sys.argv[1:] or CORPORA:
+        print(CORPORA[corpus_name]())

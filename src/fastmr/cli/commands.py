@@ -1,0 +1,125 @@
+"""Makes the job that a command asks for, and runs it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from contextlib import redirect_stdout
+from typing import Any
+
+from ..errors import JobError, OptionError
+from ..inputs.lists import read_lines
+from ..jobs.base import Job
+from ..storage import LOCAL
+from .delivery import Delivery
+
+JOB_FILE_NAMES = ("reducer", "combiner", "setup", "sort_values")
+
+
+def execute(options: dict[str, Any]) -> None:
+    started = time.perf_counter()
+    command, wants_stats = options.pop("command"), options.pop("stats", False)
+    if command == "stream":
+        job = _stream_job(options)
+        _tell_of_hidden(job)
+        with job.engine() as engine:
+            job.pieces(engine)
+    else:
+        delivery = Delivery(options)
+        also_read = [options[name] for name in ("job", "stopwords", "user_dict") if name in options]
+        # What user code prints in this process must not mix with the result.
+        with redirect_stdout(sys.stderr):
+            job = _python_job(options) if command == "run" else _counting_job(command, options)
+            job.sources.files += [file for path in also_read for file in LOCAL.files_at(path, [])]
+            _tell_of_hidden(job)
+            delivery.run(job, wants_stats)
+    if wants_stats:
+        _print_stats(job, time.perf_counter() - started)
+    elif command == "stream":
+        _print_counters({name: n for name, n in job.counters.items() if "." in name})
+
+
+def _counting_job(command: str, options: dict[str, Any]) -> Job:
+    if "stopwords" in options:
+        options["stopwords"] = read_lines(options["stopwords"])
+    if command == "words":
+        from ..jobs.words import WordJob
+
+        return WordJob(**options)
+    from ..jobs.fields import FieldJob
+
+    return FieldJob(**options)
+
+
+def _python_job(options: dict[str, Any]) -> Job:
+    from ..jobs.mapreduce import MapReduceJob
+
+    with open(path := options.pop("job"), "rb") as file:
+        source = file.read()
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    # Under the name of no module, its functions travel by value, and its body runs only here.
+    sys.modules["__job__"] = module = type(sys)("__job__")
+    module.__file__, names = path, vars(module)
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), names)
+    except Exception as error:
+        raise JobError.caused_by(error, f"{path} could not be loaded") from error
+    finally:
+        del sys.modules["__job__"]
+    if "mapper" not in names:
+        raise OptionError(f"{path} must define a function named mapper")
+    defined = {name: names[name] for name in JOB_FILE_NAMES if name in names}
+    return MapReduceJob(mapper=names["mapper"], **(defined | options))
+
+
+def _stream_job(options: dict[str, Any]) -> Job:
+    from ..jobs.streaming.job import StreamJob
+    from ..jobs.streaming.properties import is_class, unsupported
+
+    for flag, supported in (("inputformat", "TextInputFormat"), ("outputformat", "TextOutputFormat")):
+        if not is_class(name := options.pop(flag, supported), supported):
+            raise unsupported(f"-{flag} {name}")
+    properties = _assignments("-D", options.pop("D", []))
+    for flag, name in (("numReduceTasks", "reduces"), ("partitioner", "partitioner.class")):
+        if flag in options:
+            properties.pop(f"mapreduce.job.{name}", None)  # so that it comes last, and wins
+            properties[f"mapreduce.job.{name}"] = options.pop(flag)
+    listed = [name for names in options.pop("files", []) for name in names.split(",")]
+    return StreamJob(
+        options.pop("input"),
+        options.pop("output"),
+        combiner=options.pop("combiner", None),
+        reducer=options.pop("reducer", None),
+        files=options.pop("file", []) + listed,
+        variables=_assignments("-cmdenv", options.pop("cmdenv", [])),
+        properties=properties,
+        lazy_output=options.pop("lazyOutput", False),
+        **options,
+    )
+
+
+def _assignments(flag: str, words: list[str]) -> dict[str, str]:
+    for word in words:
+        if word.find("=") < 1:
+            raise OptionError(f"{flag} takes NAME=VALUE, not {word!r}")
+    return dict(word.split("=", 1) for word in words)
+
+
+def _tell_of_hidden(job: Job) -> None:
+    if n := job.sources.n_hidden:
+        names = "1 name that starts" if n == 1 else f"{n:,} names that start"
+        print(f"fastmr: skipped {names} with . or _", file=sys.stderr)
+
+
+def _print_counters(counters: dict[str, int]) -> None:
+    from ..results.display import visible
+
+    for name, n in counters.items():
+        print(f"{visible(name):<28} {n:>16}", file=sys.stderr)
+
+
+def _print_stats(job: Job, seconds: float) -> None:
+    _print_counters(job.counters)
+    megabytes = job.n_bytes_read / 1e6
+    print(f"{megabytes:,.1f} MB in {seconds:.2f} s: {megabytes / seconds:,.1f} MB/s", file=sys.stderr)

@@ -1,0 +1,53 @@
+"""Results on a terminal, where control characters are shown and not obeyed."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TextIO
+
+from ..results.display import visible
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+
+EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+class Screen:
+    """Takes whole lines of TSV."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, lines: Data) -> None:
+        for line in str(lines, "utf-8").split("\n")[:-1]:
+            self.stream.write("\t".join(map(visible, line.split("\t"))) + "\n")
+
+
+def bars(items: list[tuple[str, int]]) -> Iterator[str]:
+    """A line for each key, commonest first."""
+    from wcwidth import wcswidth
+
+    if not items:
+        return
+    n_columns, most = shutil.get_terminal_size().columns, items[0][1]
+    labels = [_fitted(visible(key), max(n_columns // 2, 8)) for key, _ in items]
+    label_width, count_width = max(map(wcswidth, labels)), len(f"{most:,}")
+    bar_width = max(n_columns - label_width - count_width - 5, 1)
+    for label, (_, count) in zip(labels, items, strict=True):
+        n_full, n_eighths = divmod(max(8 * bar_width * count // most, 1), 8)
+        padding = " " * (label_width - wcswidth(label))
+        bar = "█" * n_full + EIGHTHS[n_eighths]
+        yield f"{label}{padding}  {count:>{count_width},}  {bar}".rstrip() + "\n"
+
+
+def _fitted(label: str, width: int) -> str:
+    from wcwidth import wcswidth
+
+    if wcswidth(label) <= width:
+        return label
+    label = label[:width]
+    while wcswidth(label) >= width:
+        label = label[:-1]
+    return label + "…"

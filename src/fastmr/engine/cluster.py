@@ -1,0 +1,282 @@
+"""The engine on Dask.
+
+A task's runs stay in its result, on its worker, and only a summary goes to the client. A task
+that reads a segment depends on small tasks that cut its key range out of those results. So Dask
+moves the runs between workers, and makes them again if it loses any.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from .. import extras
+from ..errors import WorkerError
+from ..shipping import Failure
+from ..version import VERSION
+from .base import Engine, R, W
+from .pieces import Elsewhere, Held, Piece, Segment
+from .resources import Resources, budget_from
+from .scratch import Scratch
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+
+CONNECT_TIMEOUT = 5  # seconds
+WORKER_TIMEOUT = 60
+TICK = 0.1
+TASKS_AHEAD = 3  # for each thread
+
+# Sent as text, since a worker that lacks fastmr could not unpickle a function of ours.
+ASK_VERSION = "__import__('importlib.util').util.find_spec('fastmr') and __import__('fastmr').__version__"
+
+
+class OnCluster(Elsewhere):
+    def __init__(self, outcome: Any, index: int) -> None:
+        self.outcome, self.index = outcome, index
+
+    def fetch(self) -> Data:
+        run: Data = _submit(self.outcome.client, _cut_out, self.outcome, self.index, None).result()
+        return run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bytes, (bytes(self.fetch()),)
+
+
+class Connection:
+    """A client of our own is closed once no result needs it."""
+
+    def __init__(self, cluster: Any) -> None:
+        distributed = extras.need("distributed")
+        if isinstance(cluster, distributed.Client):
+            self.client = cluster
+            return
+        import weakref
+
+        try:
+            self.client = distributed.Client(cluster, timeout=CONNECT_TIMEOUT, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise WorkerError(f"no Dask scheduler answers at {cluster}: {error}") from None
+        weakref.finalize(self, self.client.close)
+
+
+class ClusterEngine(Engine):
+    shares_files = False
+    least_task = 16 << 20
+
+    def __init__(self, resources: Resources) -> None:
+        super().__init__(resources)
+        self._connection = Connection(resources.cluster)
+        self._client = self._connection.client
+        self._running: deque[tuple[Any, Any, Any]] = deque()
+        workers = self._check_workers()
+        self.n_workers = sum(worker["nthreads"] for worker in workers)
+        per_thread = min((worker["memory_limit"] or 8 << 30) // worker["nthreads"] for worker in workers)
+        self.budget = budget_from(resources.memory or per_thread // 2 * self.n_workers, self.n_workers)
+        self.most_task = min(per_thread // 4, 512 << 20)  # its runs have to fit in memory
+        self.most_segment = min(self.budget // 8, 64 << 20)
+
+    def _check_workers(self) -> list[dict[str, Any]]:
+        try:
+            self._client.wait_for_workers(1, timeout=WORKER_TIMEOUT)
+        except TimeoutError:
+            raise WorkerError(f"the cluster has had no workers for {WORKER_TIMEOUT} s") from None
+        for address, version in self._client.run(eval, ASK_VERSION, {}, on_error="ignore").items():
+            if version != VERSION:
+                has = f"fastmr {version}" if version else "no fastmr"
+                raise WorkerError(f"the worker at {address} has {has}, and needs fastmr {VERSION}")
+        return list(self._client.sync(self._client.scheduler.identity)["workers"].values())
+
+    def keep(self, pieces: Iterable[Piece]) -> Any:
+        return self._connection
+
+    def run(
+        self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
+    ) -> Iterator[R]:
+        topic = f"fastmr-{os.urandom(8).hex()}"
+        settings = pickle.dumps(function), self.budget, self.resources.temp_dir, topic
+        reports: deque[int] = deque()
+        self._client.subscribe_topic(topic, lambda event: reports.append(event[1]))
+        try:
+            for work in works:
+                packer = _WorkPickler(file := io.BytesIO(), self._client)
+                packer.dump(work)
+                outcome = _submit(self._client, _perform, settings, file.getvalue(), *packer.needs)
+                self._running.append((work, outcome, _submit(self._client, _summary, outcome)))
+                if len(self._running) >= TASKS_AHEAD * self.n_workers:
+                    yield self._next_result(reports)
+            while self._running:
+                yield self._next_result(reports)
+        finally:
+            with suppress(Exception):
+                self._client.unsubscribe_topic(topic)
+
+    def _next_result(self, reports: deque[int]) -> Any:
+        distributed = extras.need("distributed")
+        while True:
+            while reports:
+                self.progress.advance(reports.popleft())
+            for work, _, summary in self._running:  # any failure ends the job at once
+                if summary.status in ("error", "cancelled"):
+                    raise _explained(work, summary)
+            work, outcome, summary = self._running[0]
+            try:
+                pickled = summary.result(timeout=TICK)
+            except distributed.TimeoutError:
+                self.progress.advance(0)
+            except Exception:
+                raise _explained(work, summary) from None
+            else:
+                self._running.popleft()
+                return _ResultUnpickler(io.BytesIO(pickled), outcome).load()
+
+    def stop(self) -> None:
+        if self._running:
+            with suppress(Exception):
+                self._client.cancel([outcome for _, outcome, _ in self._running])
+            self._running.clear()
+
+
+def _submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    return client.submit(function, *arguments, pure=False)
+
+
+class _TaskFailed(Exception):
+    """Carries a Failure, in a form that Dask can pickle whatever the user's exception holds."""
+
+
+def _explained(work: Any, summary: Any) -> BaseException:
+    try:
+        summary.result()
+    except _TaskFailed as failed:
+        error: BaseException = failed.args[0].exception()
+        if isinstance(error, FileNotFoundError):
+            error.strerror = f"{error.strerror}, on one of the cluster's workers"
+        return error
+    except Exception as other:
+        return WorkerError(f"the cluster could not finish {work}: {other}")
+    return WorkerError(f"the cluster lost {work}")
+
+
+class _WorkPickler(pickle.Pickler):
+    """Leaves out the runs of segments, and lists the futures that will supply them."""
+
+    def __init__(self, file: io.BytesIO, client: Any) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.client = client
+        self.needs: list[Any] = []
+
+    def persistent_id(self, thing: Any) -> Any:
+        if not isinstance(thing, Segment):
+            return None
+        first = len(self.needs)
+        bounds = None if thing.is_merged else (thing.low, thing.high)
+        for run in thing.runs:
+            if isinstance(run, OnCluster) and run.outcome.client is self.client:
+                self.needs.append(_submit(self.client, _cut_out, run.outcome, run.index, bounds))
+            else:
+                self.needs.append(_cut_out((b"", [run]), 0, bounds))
+        return first, len(self.needs), *thing[1:]
+
+
+class _WorkUnpickler(pickle.Unpickler):
+    runs: tuple[Held, ...]
+
+    def persistent_load(self, place: Any) -> Segment:
+        return Segment(list(self.runs[place[0] : place[1]]), *place[2:])
+
+
+class _ResultPickler(pickle.Pickler):
+    """Leaves out the runs of pieces, and lists them."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.runs: list[Data] = []
+
+    def persistent_id(self, thing: Any) -> Any:
+        if not isinstance(thing, Piece):
+            return None
+        self.runs.append(_contents(thing.held))
+        return len(self.runs) - 1, *thing[1:]
+
+
+class _ResultUnpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, outcome: Any) -> None:
+        super().__init__(file)
+        self.outcome = outcome
+
+    def persistent_load(self, place: Any) -> Piece:
+        return Piece(OnCluster(self.outcome, place[0]), *place[1:])
+
+
+def _contents(held: Held) -> Data:
+    if isinstance(held, str):
+        with open(held, "rb") as file:
+            return file.read()
+    return held.fetch() if isinstance(held, Elsewhere) else held
+
+
+Outcome = tuple[bytes, list[Any]]  # the pickled result, and the runs left out of it
+
+
+def _perform(settings: tuple[bytes, int, str | None, str], work: bytes, *runs: Held) -> Outcome:
+    function, budget, temp_dir, topic = settings
+    scratch = Scratch(temp_dir)
+    reporter = _Reporter(topic)
+    try:
+        unpickler = _WorkUnpickler(io.BytesIO(work))
+        unpickler.runs = runs
+        workspace = Workspace(budget, scratch.folder, budget // 4, False, reporter.advance)
+        pickler = _ResultPickler(file := io.BytesIO())
+        pickler.dump(pickle.loads(function)(workspace, unpickler.load()))
+        reporter.report()
+        return file.getvalue(), pickler.runs
+    except Exception as error:
+        failure = Failure(error)
+    finally:
+        scratch.keep_only(())
+    raise _TaskFailed(failure)
+
+
+def _summary(outcome: Outcome) -> bytes:
+    return outcome[0]
+
+
+def _cut_out(outcome: Outcome, index: int, bounds: tuple[bytes, bytes | None] | None) -> Data:
+    from .._kernels.run import RunWriter
+
+    if bounds is None:
+        return _contents(outcome[1][index])
+    Segment([outcome[1][index]], 0, *bounds).merger().write_to(out := RunWriter())
+    return bytes(out.finish())
+
+
+class _Reporter:
+    """Tells the client of progress, and stops a task that it has cancelled."""
+
+    def __init__(self, topic: str) -> None:
+        self.worker = extras.need("distributed").get_worker()
+        self.task = self.worker.state.tasks[self.worker.get_current_task()]
+        self.topic = topic
+        self.n_unreported = 0
+        self.report_at = time.monotonic() + 3 * TICK
+
+    def advance(self, n_bytes: int) -> None:
+        self.n_unreported += n_bytes
+        if time.monotonic() >= self.report_at:
+            self.report_at = time.monotonic() + 3 * TICK
+            self.report()
+            if self.task.state == "cancelled":
+                raise WorkerError("the job was cancelled")
+
+    def report(self) -> None:
+        if self.n_unreported:
+            self.worker.log_event(self.topic, self.n_unreported)
+            self.n_unreported = 0

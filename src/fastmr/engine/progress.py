@@ -1,0 +1,59 @@
+"""A progress bar that costs nothing until a job has run long enough to need one."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import Any
+
+DELAY = 1.0
+
+
+class Progress:
+    def __init__(self, wanted: bool | None) -> None:
+        self._started = time.monotonic()
+        self._show_at: float | None = self._started
+        self._is_forced = bool(wanted)
+        if wanted is None and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
+            self._show_at += DELAY
+        elif not wanted:
+            self._show_at = None
+        self._total: int | None = None
+        self.n_done = 0
+        self._stage = ""
+        self._bar: Any = None
+
+    def expect(self, n_bytes: int | None) -> None:
+        self._total, self._stage = n_bytes, "reading"
+
+    def enter(self, stage: str) -> None:
+        self._stage = self._stage and stage
+
+    def advance(self, n_bytes: int) -> None:
+        self.n_done += n_bytes
+        if self._stage and self._show_at is not None and time.monotonic() >= self._show_at:
+            if self._bar is None:
+                self._bar = self._new_bar()
+            self._bar.set_description_str(self._stage, refresh=False)
+            self._bar.update(self.n_done - self._bar.n)
+
+    def close(self) -> None:
+        self._show_at = None
+        if self._bar is not None:
+            self._bar.close()
+
+    def _new_bar(self) -> Any:
+        import threading
+
+        from tqdm import tqdm
+
+        class Bar(tqdm):  # type: ignore[misc]
+            monitor_interval = 0  # no thread of its own
+
+        Bar.set_lock(threading.RLock())  # the default is a semaphore in shared memory
+        bar = Bar(
+            desc=self._stage, total=self._total, unit="B", unit_scale=True, miniters=0,
+            smoothing=0, dynamic_ncols=True, leave=self._is_forced,
+        )  # fmt: skip
+        bar.start_t -= time.monotonic() - self._started
+        return bar

@@ -1,0 +1,54 @@
+"""A job's temporary folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+
+from ..storage import LOCAL
+from ..storage.local import blaming
+from . import machine
+
+
+class Scratch:
+    """Made when it is first needed, for its owner's eyes only, and removed with this object."""
+
+    def __init__(self, parent: str | None) -> None:
+        self._parent = parent
+        self._folder: str | None = None
+
+    def folder(self) -> str:
+        if self._folder is None:
+            import weakref
+
+            parent = self._parent or machine.temp_dir()
+            folder = os.path.join(parent, f"fastmr-{os.urandom(8).hex()}")
+            self._finalizer = weakref.finalize(self, _remove, folder, os.getpid())
+            with blaming(parent):
+                os.mkdir(folder, 0o700)
+            self._folder = folder
+        return self._folder
+
+    def keep_only(self, paths: Collection[str]) -> None:
+        if self._folder and not any(path.startswith(self._folder) for path in paths):
+            self._finalizer()
+            self._folder = None
+        elif self._folder:
+            for entry in list(os.scandir(self._folder)):
+                if entry.path not in paths:
+                    discard(entry.path)
+
+
+def new_path(folder: str) -> str:
+    return os.path.join(folder, os.urandom(8).hex())
+
+
+def discard(path: str) -> None:
+    with suppress(OSError):  # Windows refuses while it is mapped; the folder's removal tries again
+        os.unlink(path)
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # and not a forked child of it
+        LOCAL.remove_folder(folder)

@@ -1,0 +1,76 @@
+"""The one shuffle: cuts sorted runs into key ranges, and has workers merge these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+
+from . import machine
+from .base import Engine
+from .pieces import Piece, Segment
+from .scratch import discard
+from .workspace import Workspace
+
+MAX_FAN_IN = 128
+CLUSTER_FAN_IN = 32  # each run of each segment is a task there
+MERGE_COST = 2
+SEGMENTS_PER_WORKER = 4
+
+Chain = list[Piece]  # pieces whose key ranges follow one another
+
+
+def shuffle(
+    engine: Engine, runs: Iterable[Piece], *, cost: float = MERGE_COST, also_at: Iterable[bytes] = ()
+) -> list[Segment]:
+    """Segments that cover a job's runs, which may be used up. Values stay in the runs' order.
+
+    `cost` is that of the task that will read them. One starts at each key in `also_at`.
+    """
+    chains = [[run] for run in runs if run.n_records]
+    # A segment can overlap a few pieces of each chain, and each is an open file.
+    fan_in = min(max((machine.max_open_files() - 24) // 4, 2), MAX_FAN_IN)
+    fan_in = fan_in if engine.shares_files else CLUSTER_FAN_IN
+    while len(chains) > fan_in:
+        groups = [chains[start : start + fan_in] for start in range(0, len(chains), fan_in)]
+        plans = [cut(engine, group) for group in groups]
+        merged, _ = merge(engine, [segment for plan in plans for segment in plan])
+        for piece in (piece for chain in chains for piece in chain):
+            if isinstance(piece.held, str):
+                discard(piece.held)
+        rest = iter(merged)
+        chains = [list(islice(rest, len(plan))) for plan in plans]
+    return cut(engine, chains, cost=cost, also_at=also_at)
+
+
+def cut(
+    engine: Engine, chains: list[Chain], *, cost: float = MERGE_COST, also_at: Iterable[bytes] = ()
+) -> list[Segment]:
+    """Segments of about equal size, judged by the pieces' samples."""
+    pieces = [piece for chain in chains for piece in chain if piece.n_records]
+    total = sum(piece.size for piece in pieces)
+    starts = set(also_at)
+    least = 0 if engine.resources.insists_on_workers else engine.least_task / cost / 8
+    size = min(max(total / engine.n_workers / SEGMENTS_PER_WORKER, least), engine.most_segment)
+    samples = [(key, piece.size / len(piece.samples)) for piece in pieces for key in piece.samples]
+    sizes = {b"": 0.0}
+    low = b""
+    for key, weight in sorted(samples + [(key, 0.0) for key in starts]):
+        if key != low and (sizes[low] >= size or key in starts):
+            sizes[low := key] = 0.0
+        sizes[low] += weight
+    return [
+        Segment([piece.held for piece in pieces if piece.overlaps(low, high)], int(sizes[low]), low, high)
+        for low, high in zip(sizes, [*list(sizes)[1:], None], strict=True)
+    ]
+
+
+def merge(engine: Engine, segments: list[Segment]) -> tuple[Chain, int]:
+    """A piece for each segment, and the number of distinct keys that they had."""
+    merged = list(engine.run(_merge, segments, MERGE_COST))
+    return [piece for piece, _ in merged], sum(n_groups for _, n_groups in merged)
+
+
+def _merge(workspace: Workspace, segment: Segment) -> tuple[Piece, int]:
+    merger = segment.merger()
+    piece = workspace.write_run(lambda out: merger.write_to(out, segment.min_count))
+    return piece._replace(low=segment.low, high=segment.high), merger.n_groups

@@ -1,0 +1,54 @@
+"""What a task has to work with, wherever it runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+from .._kernels.run import RunWriter
+from ..storage.local import blaming
+from .pieces import Piece
+from .scratch import new_path
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+
+
+class Workspace(NamedTuple):
+    budget: int  # bytes for its tables
+    folder: Callable[[], str]  # for temporary files
+    most_inline: int  # a run up to this size stays in memory, and travels with the task's result
+    may_map: bool  # whether a crash on a file that shrinks would be caught
+    advance: Callable[[int], None]  # reports bytes read, and may raise to stop the task
+
+    def write_run(self, fill: Callable[[RunWriter], object]) -> Piece:
+        """Keep the run that `fill` writes."""
+        return self._keep(lambda write: _filled(RunWriter(write, self.most_inline), fill))
+
+    def keep_run(self, run: Data) -> Piece:
+        return self._keep(lambda _: run)
+
+    def _keep(self, produce: Callable[[Callable[[Data], None]], Data]) -> Piece:
+        """`produce(write)` may write the start of a run, and returns the rest."""
+        file: BinaryIO | None = None
+
+        def write(data: Data) -> None:
+            nonlocal file
+            with blaming(self.folder()):
+                file = file or stack.enter_context(open(new_path(self.folder()), "xb", 0))
+                view = memoryview(data)
+                while view:
+                    view = view[os.write(file.fileno(), view) :]
+
+        with ExitStack() as stack:
+            rest = produce(write)
+            if file or len(rest) > self.most_inline:
+                write(rest)
+        return Piece.holding(file.name if file else bytes(rest))
+
+
+def _filled(out: RunWriter, fill: Callable[[RunWriter], object]) -> Data:
+    fill(out)
+    return out.finish()

@@ -1,0 +1,38 @@
+"""Imports the packages that only some features need."""
+
+from importlib import import_module
+from typing import Any
+
+from .errors import MissingExtraError
+
+EXTRA_OF = {
+    "distributed": "cluster",
+    "fsspec": "remote",
+    "matplotlib": "plot",
+    "pandas": "arrow",
+    "pyarrow": "arrow",
+    "rjieba": "chinese",
+}
+
+
+def need(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise missing(module.partition(".")[0]) from error
+
+
+def check(package: str) -> None:
+    """Fail before any work is done, without the cost of an import."""
+    from importlib.util import find_spec
+
+    if not find_spec(package):
+        raise missing(package)
+
+
+def missing(package: str, extra: str | None = None) -> MissingExtraError:
+    extra = extra or EXTRA_OF[package]
+    return MissingExtraError(
+        f"this needs {package}, from the extra '{extra}' (fastmr[{extra}]): "
+        f"run pip install '.[{extra}]' in fastmr's source folder"
+    )

@@ -1,0 +1,1 @@
+"""From sources to splits, and from a split to blocks of text."""

@@ -1,0 +1,69 @@
+"""Recuts text that arrives in arbitrary chunks, so that no record spans two blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import LineFault
+
+if TYPE_CHECKING:
+    from .._kernels.cuts import Cuts
+    from .._kernels.memory import Data
+
+BOM = b"\xef\xbb\xbf"
+MAX_RECORD = 256 << 20
+
+
+class Text(NamedTuple):
+    """UTF-8, as yet unchecked."""
+
+    chunks: Iterable[Data]
+    offset: int = 0  # of its first byte, in its file
+    starts_file: bool = False  # so a BOM is dropped
+    ends_file: bool = True  # so its last line is ended
+
+
+class Block(NamedTuple):
+    data: Data
+    offset: int
+    follows_bom: bool = False
+
+
+def too_long() -> LineFault:
+    return LineFault(f"a line or a word is longer than the limit of {MAX_RECORD >> 20} MiB")
+
+
+def blocks_of(text: Text, cuts: Cuts) -> Iterator[Block]:
+    """Blocks that end at cuts. Only what lies across the edge of a chunk is copied."""
+    offset, at_start = text.offset, text.starts_file
+    for data in _recut(text.chunks, cuts, text.ends_file):
+        follows_bom = at_start and data[:3] == BOM
+        if follows_bom:
+            data, offset = data[3:], offset + 3
+        at_start = False
+        yield Block(data, offset, follows_bom)
+        offset += len(data)
+
+
+def _recut(chunks: Iterable[Data], cuts: Cuts, ends_file: bool) -> Iterator[memoryview]:
+    unfinished = bytearray()  # what has come since the last cut
+    for chunk in chunks:
+        view = memoryview(chunk)
+        if unfinished:
+            first = cuts.first(view, unfinished[-1])
+            unfinished += view[:first]
+            if len(unfinished) > MAX_RECORD:
+                raise too_long()
+            if first is None:
+                continue
+            yield memoryview(unfinished)
+            view = view[first:]
+        last = cuts.last(view)
+        if last:
+            yield view[:last]
+        unfinished = bytearray(view[last:])
+    if unfinished:
+        if ends_file and unfinished[-1] not in b"\r\n" and unfinished != BOM:
+            unfinished += b"\n"
+        yield memoryview(unfinished)

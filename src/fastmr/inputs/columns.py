@@ -1,0 +1,126 @@
+"""The text of one column of JSON Lines, CSV, TSV or Parquet."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from .. import extras
+from .._kernels import cells
+from .._kernels.cuts import Cuts, count_line_ends
+from ..errors import LineFault, brief
+from .blocks import Text, blocks_of
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+    from .decoding import Decoding
+
+FORMATS = {
+    ".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "tsv",
+    ".parquet": "parquet",
+}  # fmt: skip
+JSON_CUTS = Cuts(b"\n\r")
+BATCH_BYTES = 1 << 20
+
+
+def no_such_column(column: str, columns: Iterable[Any]) -> LineFault:
+    return LineFault(f"there is no column {column!r}; the columns are {brief(list(columns), 600)}")
+
+
+def decoded_blocks(text: Text, decoding: Decoding) -> Iterator[tuple[int, str]]:
+    """Whole lines, each block with the number of lines before it."""
+    n_lines = 0
+    for block in blocks_of(text, JSON_CUTS):
+        try:
+            decoded = decoding.decode(block.data)
+        except LineFault as fault:
+            raise LineFault(fault.cause, n_lines + (fault.line or 0)) from None
+        yield n_lines, decoded
+        n_lines += count_line_ends(block.data)
+
+
+def json_rows(lines: str, first_line: int) -> Iterator[dict[str, Any]]:
+    """The slow way, which also takes NaN and lone surrogates, and knows the line at fault."""
+    import json
+
+    for number, line in enumerate(lines.encode().splitlines(), first_line):
+        if line.strip():
+            try:
+                row = json.loads(line.decode())
+            except (ValueError, RecursionError) as error:
+                reason = getattr(error, "msg", error)
+                raise LineFault(f"it is not one JSON object a line: {reason}", number) from None
+            if not isinstance(row, dict):
+                raise LineFault(f"it is not one JSON object a line: {brief(row, 60)}", number)
+            yield row
+
+
+def json_column(text: Text, decoding: Decoding, column: str) -> Iterator[Data]:
+    import json
+
+    import msgspec
+
+    row_type = msgspec.defstruct(
+        "Row", [("cell", "str | None", None)], rename={"cell": column}, gc=False
+    )
+    decoder = msgspec.json.Decoder(row_type)
+    for first_line, lines in decoded_blocks(text, decoding):
+        try:
+            found = [row.cell for row in decoder.decode_lines(lines)]  # type: ignore[attr-defined]
+        except (msgspec.DecodeError, RecursionError):
+            found = [
+                cell if cell is None or isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+                for cell in (row.get(column) for row in json_rows(lines, first_line))
+            ]
+        yield cells.from_strings(found, sys.maxsize)
+
+
+def parquet_column(file: BinaryIO, column: str, start: float, end: float) -> Iterator[Data]:
+    """The rows between two fractions of the way through the file."""
+    for batch in parquet_batches(file, [column], start, end):
+        yield arrow_lines(batch.column(0))
+
+
+def parquet_batches(file: BinaryIO, columns: list[Any], start: float, end: float) -> Iterator[Any]:
+    """Of columns given by name or by place."""
+    pa, pq = extras.need("pyarrow"), extras.need("pyarrow.parquet")
+    try:
+        parquet = pq.ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False)
+        names = parquet.schema_arrow.names
+        for column in columns:
+            if column not in names and column not in range(len(names)):
+                raise no_such_column(column, names)
+        columns = [column if column in names else names[column] for column in columns]
+        first, last = (int(parquet.metadata.num_rows * fraction) for fraction in (start, end))
+        row = 0
+        for index in range(parquet.num_row_groups):
+            group = parquet.metadata.row_group(index)
+            at, row = row, row + group.num_rows
+            if max(at, first) < min(row, last):
+                n = max(1, group.num_rows * BATCH_BYTES // max(group.total_byte_size, 1))
+                for batch in parquet.iter_batches(min(n, 1 << 14), [index], columns, False):
+                    yield batch[max(first - at, 0) : last - at]
+                    if (at := at + len(batch)) >= last:
+                        break
+    except (pa.ArrowException, OSError) as error:
+        raise LineFault(f"it is damaged, or not Parquet ({error})") from None
+
+
+def arrow_lines(array: Any) -> Data:
+    """The cells of an Arrow array as text, with no Python object for each."""
+    pa = extras.need("pyarrow")
+    if array.null_count:
+        array = array.drop_null()
+    if array.type not in (pa.string(), pa.large_string()):
+        try:
+            is_binary = array.type in (pa.binary(), pa.large_binary())
+            array = array.cast(pa.large_string(), safe=not is_binary).drop_null()
+        except pa.ArrowNotImplementedError:
+            raise LineFault(f"the column holds {array.type}, not text") from None
+    if not len(array):
+        return b""
+    _, offsets, text = array.buffers()
+    offsets = memoryview(offsets).cast("B")
+    width = 4 if array.type == pa.string() else 8
+    return cells.from_arrow(offsets[width * array.offset :], width, len(array), text or b"")

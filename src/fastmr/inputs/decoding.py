@@ -1,0 +1,61 @@
+"""Encodings. Python's codecs do the work, and nothing is guessed."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from .._kernels.cuts import count_line_ends
+from ..errors import LineFault, OptionError
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+
+# In these families, no byte below "0" is ever a part of another character.
+SPLITTABLE = ("ascii", "big5", "cp", "euc", "gb", "iso8859", "koi8", "mac", "shift_jis")
+
+# Bad bytes become a lone surrogate and so bad UTF-8, which is reported with its line number.
+codecs.register_error("fastmr.mark", lambda error: ("\ud800", error.end))  # type: ignore[attr-defined]
+
+
+class Decoding:
+    def __init__(self, encoding: str, errors: str) -> None:
+        if errors not in ("strict", "replace"):
+            raise OptionError(f"`errors` must be 'strict' or 'replace', not {errors!r}")
+        try:
+            line_end = "\r\n".encode(encoding)
+        except (LookupError, TypeError):
+            raise OptionError(f"`encoding` {encoding!r} is not one that Python knows") from None
+        self.encoding, self.errors = codecs.lookup(encoding).name, errors
+        self.is_utf8 = self.encoding in ("utf-8", "utf-8-sig")
+        self.is_splittable = self.is_utf8 or (
+            self.encoding.startswith(SPLITTABLE) and line_end == b"\r\n" and errors == "strict"
+        )
+
+    def to_utf8(self, chunks: Iterable[Data]) -> Iterable[Data]:
+        return chunks if self.is_utf8 else self._transcode(chunks)
+
+    def _transcode(self, chunks: Iterable[Data]) -> Iterator[bytes]:
+        errors = "fastmr.mark" if self.errors == "strict" else self.errors
+        decoder = codecs.getincrementaldecoder(self.encoding)(errors)
+        try:
+            for chunk in chunks:
+                yield decoder.decode(bytes(chunk)).encode("utf-8", "surrogatepass")
+            yield decoder.decode(b"", final=True).encode("utf-8", "surrogatepass")
+        except UnicodeError as error:
+            raise LineFault(f"it is not {self.encoding}: {error}") from None
+
+    def decode(self, block: Data) -> str:
+        """Decode what `to_utf8` gave."""
+        try:
+            return str(block, "utf-8", self.errors)
+        except UnicodeDecodeError as error:
+            raise self.fault(count_line_ends(memoryview(block)[: error.start])) from None
+
+    def fault(self, line: int) -> LineFault:
+        return LineFault(
+            f"the text is not valid {self.encoding.upper()}. Name its encoding with --encoding, "
+            f"or use --errors replace",
+            line,
+        )

@@ -1,0 +1,117 @@
+"""The text of one column of a CSV or TSV file, as spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import extras
+from ..errors import LineFault, brief
+from .blocks import Text
+from .columns import arrow_lines, decoded_blocks, no_such_column
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+    from .decoding import Decoding
+
+BATCH_SIZE = 1 << 20
+MAX_ROW = 64 << 20  # characters, of one that spans lines
+MAX_TITLE_ROWS = 20
+
+
+class Header(NamedTuple):
+    delimiter: str
+    n_columns: int
+    place: int  # of the wanted column
+    size: int  # in characters, with whatever is above it
+
+
+def delimited_column(text: Text, decoding: Decoding, column: str, is_csv: bool) -> Iterator[Data]:
+    header = None
+    unfinished = ""
+    for batch in _batches(text, decoding):
+        if header is None:
+            header = _find_header(batch, column, is_csv)
+            batch = batch[header.size :]
+        cells, unfinished = _parse(unfinished + batch, header, is_csv)
+        if len(unfinished) > MAX_ROW:
+            break
+        yield from map(arrow_lines, cells.chunks)
+    if unfinished:
+        raise LineFault(f"a quote is never closed, in the row {brief(unfinished, 60)}")
+
+
+def _batches(text: Text, decoding: Decoding) -> Iterator[str]:
+    batch = ""
+    for _, lines in decoded_blocks(text, decoding):
+        batch += lines
+        if len(batch) >= BATCH_SIZE:
+            yield batch
+            batch = ""
+    if batch.strip():
+        yield batch
+
+
+def _find_header(start: str, column: str, is_csv: bool) -> Header:
+    """The first row that names the column, if those above it are blank or hold only a title."""
+    widest: list[str] = []
+    for delimiter in ",;\t" if is_csv else "\t":
+        lines = io.StringIO(start, newline="")
+        quoting = csv.QUOTE_MINIMAL if is_csv else csv.QUOTE_NONE
+        rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quoting=quoting)
+        has_title = False
+        try:
+            for row in islice(rows, MAX_TITLE_ROWS):
+                names = [name.strip() for name in row]
+                filled = [name for name in names if name]
+                if names.count(column.strip()) > 1:
+                    raise LineFault(f"more than one column is named {column!r}")
+                if column.strip() in names and (len(filled) > 1 or not has_title):
+                    return Header(delimiter, len(row), names.index(column.strip()), lines.tell())
+                if not has_title or len(filled) > 1:
+                    widest = max(widest, filled, key=len)
+                if len(filled) > 1:
+                    break
+                has_title |= bool(filled) and not filled[0].startswith("sep=")
+        except csv.Error:  # a cell too long to be a name
+            continue
+    raise no_such_column(column, widest)
+
+
+def _parse(lines: str, header: Header, is_csv: bool) -> tuple[Any, str]:
+    """The cells of the whole rows, and the start of one that is cut inside its quotes.
+
+    A last line is added that closes any open quote and has too many cells. The parser hands it
+    back, joined to the row that it closed.
+    """
+    pa, reader = extras.need("pyarrow"), extras.need("pyarrow.csv")
+    delimiter, n_columns = header.delimiter, header.n_columns
+    last_line = 'x"' + delimiter * n_columns
+    uneven: list[Any] = []
+    data = (lines + last_line).encode()
+    names = [str(header.place)]
+    table = reader.read_csv(
+        pa.BufferReader(data),
+        reader.ReadOptions(
+            use_threads=False, block_size=len(data), column_names=list(map(str, range(n_columns)))
+        ),
+        reader.ParseOptions(
+            delimiter=delimiter,
+            quote_char='"' if is_csv else False,
+            newlines_in_values=is_csv,
+            invalid_row_handler=lambda row: uneven.append(row) or "skip",  # type: ignore[func-returns-value]
+        ),
+        reader.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(names, pa.string()), include_columns=names
+        ),
+    )
+    for row in uneven[:-1]:
+        if row.text.strip(f" \t{delimiter}"):
+            raise LineFault(
+                f"the header has {n_columns} cells, but this row has {row.actual_columns}: "
+                f"{brief(row.text, 60)}"
+            )
+    return table.column(0), uneven[-1].text.removesuffix(last_line)

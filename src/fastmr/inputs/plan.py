@@ -1,0 +1,157 @@
+"""Cuts sources into splits and packs these into tasks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import BinaryIO, NamedTuple
+
+from .._kernels.cuts import count_line_ends
+from ..errors import LineFault
+from ..storage import LOCAL, File, store_for
+from ..storage.compression import HEAD_SIZE, refuse_packed
+from ..storage.local import blaming
+from .blocks import BOM, Block
+from .reader import Pack, Reader, Split
+from .sources import Sources
+from .splits import Range, Spooled, Whole, format_of
+
+
+class Policy(NamedTuple):
+    """How a kind of job wants its input, in bytes."""
+
+    least_task: int
+    most_task: int
+    tasks_per_worker: int
+    most_split: int
+    ordered: bool  # whether each task must take the next stretch of input, with true offsets
+
+
+class Spool(NamedTuple):
+    """Where the caller puts what it reads for the workers."""
+
+    new_path: Callable[[], str] | None  # None if they cannot see its files
+    most_inline: int
+    n_threads: int
+
+
+class Planner:
+    def __init__(
+        self, policy: Policy, n_workers: int, chunk_size: int | None, reader: Reader, spool: Spool
+    ) -> None:
+        self.policy, self.n_workers, self.chunk_size = policy, n_workers, chunk_size
+        self.reader, self.spool = reader, spool
+
+    def packs(self, sources: Sources) -> Iterator[Pack]:
+        """Streams are read only as fast as the packs are taken."""
+        total = sum(split.size for split in sources.splits if split.size > 0)
+        n_tasks = self.n_workers * self.policy.tasks_per_worker
+        n_tasks *= -(-total // (n_tasks * self.policy.most_task)) or 1
+        least = min(self.chunk_size or self.policy.least_task, self.policy.least_task)
+        task_size = max(-(-total // n_tasks), least)
+        waiting: list[Split] = []
+        for split in sources.splits:
+            if 0 <= split.size <= min(self.chunk_size or least, least):
+                waiting.append(split)
+            elif split.size >= 0 and self.is_splittable(split):
+                waiting += self.ranges(split, range(0, split.size, self._split_size(split, task_size)))
+            elif split.size < 0 or self._would_hold_up(split, total):
+                yield from self._packed(waiting, task_size)
+                waiting = []
+                yield from (Pack([block]) for block in self.spooled(split, least))
+            else:
+                waiting.append(split)
+        yield from self._packed(waiting, task_size)
+
+    def is_splittable(self, split: Split) -> bool:
+        form = self.reader.form
+        if not isinstance(split, Whole) or split.compression or split.size < 0:
+            return False
+        if self.policy.ordered:
+            return form.decoding.is_utf8 and form.column is None
+        return form.decoding.is_splittable and format_of(split.name, form) not in ("csv", "tsv")
+
+    def ranges(self, split: Split, starts: Sequence[int]) -> list[Split]:
+        assert isinstance(split, Whole)
+        file = split.file
+        if len(starts) < 2:
+            return [split]
+        if format_of(file.name, self.reader.form) != "parquet":
+            head = store_for(file.path).read(file, 0, min(file.size, HEAD_SIZE), HEAD_SIZE, False)
+            try:
+                refuse_packed(b"".join(head))
+            except LineFault as fault:
+                raise fault.placed(file.name) from None
+        bounds = zip(starts, [*starts[1:], file.size], strict=True)
+        return [Range(file, split.source_index, start, end) for start, end in bounds]
+
+    def spooled(self, split: Split, least: int) -> Iterator[Spooled]:
+        """Blocks start small, so that work starts soon, and grow, since each has its own cost."""
+        if isinstance(split, Whole) and split.size > 0 and store_for(split.file.path) is LOCAL:
+            split.n_threads = self.spool.n_threads
+        blocks = self.reader.blocks(split)
+        n_lines = 0
+        most = min(self.policy.most_task, 1 << 27)
+        for first in blocks:
+            size = self.chunk_size or min(max(least, first.offset // self.n_workers), most)
+            held, n_held_lines = self._hold(first, blocks, size)
+            offset = 0 if first.follows_bom else first.offset
+            yield Spooled(split, held, offset, n_lines, first.follows_bom)
+            n_lines += n_held_lines
+
+    def _hold(self, first: Block, rest: Iterator[Block], size: int) -> tuple[bytes | File, int]:
+        held = bytearray(BOM if first.follows_bom else b"")
+        file: BinaryIO | None = None
+        n_lines = 0
+        block: Block | None = first
+        with ExitStack() as stack:
+            while block:
+                n_lines += count_line_ends(block.data)
+                size -= len(block.data)
+                if not file and self.spool.new_path and len(held) > self.spool.most_inline:
+                    path = self.spool.new_path()
+                    stack.enter_context(blaming(os.path.dirname(path)))
+                    file = stack.enter_context(open(path, "xb"))
+                    file.write(held)
+                if file:
+                    file.write(block.data)
+                else:
+                    held += block.data
+                block = next(rest, None) if size > 0 else None
+        return next(LOCAL.files_at(file.name, [])) if file else bytes(held), n_lines
+
+    def _split_size(self, split: Split, task_size: int) -> int:
+        if format_of(split.name, self.reader.form) == "parquet":
+            return task_size  # a range may have to decode rows that it then skips
+        return self.chunk_size or -(-task_size // -(-task_size // self.policy.most_split))
+
+    def _would_hold_up(self, split: Split, total: int) -> bool:
+        """Whether the other workers would stand idle if one had to take all of this file."""
+        return (
+            isinstance(split, Whole)
+            and self.spool.new_path is not None
+            and split.size > 1.5 * total / self.n_workers
+            and split.size > 2 * self.policy.least_task
+        )
+
+    def _packed(self, splits: list[Split], task_size: int) -> list[Pack]:
+        """Equal shares: stretches if order matters, else stripes, which also even out the work."""
+        total = sum(split.size for split in splits)
+        packs = [Pack() for _ in range(min(-(-total // task_size) or 1, len(splits)))]
+        if self.policy.ordered:
+            done = 0
+            for split in splits:
+                packs[(done + split.size // 2) * len(packs) // (total + 1)].append(split)
+                done += split.size
+        elif len(packs) > 1:
+            from heapq import heapreplace
+
+            loads = [(0, index) for index in range(len(packs))]
+            for split in sorted(splits, key=lambda split: -(split.size >> 20)):
+                load, index = loads[0]
+                packs[index].append(split)
+                heapreplace(loads, (load + split.size, index))
+        elif packs:
+            packs[0] += splits
+        return [pack for pack in packs if pack]

@@ -1,0 +1,89 @@
+"""The one way in which every job reads its splits."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import Error, LineFault
+from ..storage import File, store_for
+from .blocks import Block, Text, blocks_of
+
+if TYPE_CHECKING:
+    from .._kernels.cuts import Cuts
+    from .._kernels.memory import Data
+    from .decoding import Decoding
+
+
+class Form(NamedTuple):
+    """How files become text."""
+
+    decoding: Decoding
+    column: str | None = None
+
+
+class Split(ABC):
+    """A part of the input that one task can read, any number of times."""
+
+    __slots__ = ("name", "size", "source_index")
+    name: str
+    size: int  # about how many bytes of text it has
+    source_index: int
+
+    @abstractmethod
+    def text(self, reader: Reader) -> Text: ...
+
+    def lines_before(self, reader: Reader) -> int:
+        """Only errors ask, so it may be slow."""
+        return 0
+
+
+class Pack(list[Split]):
+    """The splits of one task."""
+
+    @property
+    def size(self) -> int:
+        return sum(split.size for split in self)
+
+    def __str__(self) -> str:
+        others = f" and {len(self) - 1:,} more splits" if len(self) > 1 else ""
+        return f"{self[0]}{others}"
+
+
+class Reader:
+    """`advance` is told of the bytes of files as they are read, `step` or a window at a time."""
+
+    def __init__(
+        self, form: Form, cuts: Cuts, advance: Callable[[int], None], mapped: bool, step: int
+    ) -> None:
+        self.form, self.cuts, self.advance = form, cuts, advance
+        self.mapped, self.step = mapped, step
+
+    def stored(self, file: File, start: int, end: int) -> Iterator[Data]:
+        for chunk in store_for(file.path).read(file, start, end, self.step, self.mapped):
+            yield chunk
+            self.advance(len(chunk))
+
+    def blocks(self, split: Split) -> Iterator[Block]:
+        try:
+            yield from blocks_of(split.text(self), self.cuts)
+        except LineFault as fault:
+            raise self.placed(fault, split) from None
+
+    def read(self, splits: Iterable[Split], consume: Callable[[Split, Block], int]) -> None:
+        """`consume` returns how many lines a block ended, or raises a LineFault within it."""
+        for split in splits:
+            n_lines = 0
+            for block in self.blocks(split):
+                try:
+                    n_lines += consume(split, block)
+                except LineFault as fault:
+                    error = self.placed(fault, split, n_lines, self.form.column)
+                    raise error from error.__cause__
+
+    def placed(self, fault: LineFault, split: Split, n_lines: int = 0, column: str | None = None) -> Error:
+        if fault.line is None:
+            return fault.placed(split.name)
+        line = split.lines_before(self) + n_lines + fault.line + 1
+        return fault.placed(f"{split.name}, line {line}" + (f" of {column!r}" if column else ""))

@@ -1,0 +1,191 @@
+"""The splits of files: a whole one, a range of one, and a block saved from a stream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from .._kernels.cuts import Cuts, count_line_ends
+from ..storage import File, store_for
+from ..storage.compression import (
+    HEAD_SIZE,
+    decompress,
+    decompress_bzip2_in_threads,
+    refuse_packed,
+    split_suffix,
+)
+from .blocks import MAX_RECORD, Text, blocks_of, too_long
+from .reader import Form, Reader, Split
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+
+EXPANSION = {"": 1, ".gz": 4, ".zst": 4, ".xz": 12, ".bz2": 24}  # by the work that they take
+LINE_ENDS = b"\n\r"
+
+
+def format_of(name: str, form: Form) -> str | None:
+    """ "text", the format of the column's file, or None if its suffix does not say."""
+    if form.column is None:
+        return "text"
+    from .columns import FORMATS
+
+    return FORMATS.get(split_suffix(name)[0])
+
+
+def to_text(stored: Text, name: str, form: Form) -> Text:
+    """Decode the bytes of a file, and take the column from them."""
+    text = stored if form.decoding.is_utf8 else stored._replace(chunks=form.decoding.to_utf8(stored.chunks))
+    if form.column is None:
+        return text
+    from .columns import json_column
+    from .delimited import delimited_column
+
+    file_format = format_of(name, form)
+    if file_format == "json":
+        return Text(json_column(text, form.decoding, form.column))
+    return Text(delimited_column(text, form.decoding, form.column, file_format == "csv"))
+
+
+def unpacked(chunks: Iterable[Data]) -> Iterator[Data]:
+    """The same bytes, once their start has shown that they are not an archive."""
+    rest = iter(chunks)
+    head = next(rest, b"")
+    while len(head) < HEAD_SIZE and (more := next(rest, None)) is not None:
+        head = bytes(head) + bytes(more)
+    refuse_packed(head)
+    return chain((head,), rest)
+
+
+def parquet_text(file: File, reader: Reader, start: int, end: int) -> Iterator[Data]:
+    from .columns import parquet_column
+
+    assert reader.form.column is not None
+    size, n_unreported = max(file.size, 1), end - start
+    with store_for(file.path).open(file) as stream:
+        for lines in parquet_column(stream, reader.form.column, start / size, end / size):
+            yield lines
+            reader.advance(n_read := min(n_unreported, len(lines) // 3))
+            n_unreported -= n_read
+    reader.advance(n_unreported)
+
+
+class Whole(Split):
+    """A file that is small, or that can only be read from its start."""
+
+    __slots__ = ("compression", "file", "n_threads")
+
+    def __init__(self, file: File, source_index: int) -> None:
+        self.file, self.name, self.source_index = file, file.name, source_index
+        self.compression = split_suffix(file.name)[1]
+        self.size = file.size * EXPANSION[self.compression]
+        self.n_threads = 1
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Whole, (self.file, self.source_index)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def text(self, reader: Reader) -> Text:
+        if format_of(self.name, reader.form) == "parquet":
+            return Text(parquet_text(self.file, reader, 0, self.file.size))
+        return to_text(Text(unpacked(self.contents(reader)), 0, True), self.name, reader.form)
+
+    def contents(self, reader: Reader) -> Iterator[Data]:
+        if self.compression == ".bz2" and self.n_threads > 1:
+            return self._bzip2_contents(reader)
+        chunks = reader.stored(self.file, 0, self.file.size) if self.size >= 0 else self._drain(reader)
+        return decompress(chunks, self.compression) if self.compression else chunks
+
+    def _drain(self, reader: Reader) -> Iterator[bytes]:
+        with store_for(self.file.path).open(self.file) as stream:
+            while chunk := stream.read(reader.step):
+                yield chunk
+                reader.advance(len(chunk))
+
+    def _bzip2_contents(self, reader: Reader) -> Iterator[bytes]:
+        done = 0
+        with store_for(self.file.path).open(self.file) as stream:
+            for text, position in decompress_bzip2_in_threads(stream, self.file.size, self.n_threads):
+                yield text
+                reader.advance(position - done)
+                done = position
+
+
+class Range(Split):
+    """The records of a plain file from the first cut at or after `start` to that at `end`."""
+
+    __slots__ = ("end", "file", "start")
+
+    def __init__(self, file: File, source_index: int, start: int, end: int) -> None:
+        self.file, self.name, self.source_index = file, file.name, source_index
+        self.start, self.end, self.size = start, end, end - start
+
+    def __str__(self) -> str:
+        return f"bytes {self.start:,} to {self.end:,} of {self.name}"
+
+    def text(self, reader: Reader) -> Text:
+        file, form = self.file, reader.form
+        if format_of(self.name, form) == "parquet":
+            return Text(parquet_text(file, reader, self.start, self.end))
+        start = self._first_cut(reader, self.start, self.end)
+        if start >= self.end:
+            return Text(())
+        end = self._first_cut(reader, self.end, file.size)
+        stored = Text(reader.stored(file, start, end), start, start == 0, end == file.size)
+        return to_text(stored, self.name, form)
+
+    def lines_before(self, reader: Reader) -> int:
+        end = self._first_cut(reader, self.start, self.end)
+        chunks = store_for(self.file.path).read(self.file, 0, end, reader.step, False)
+        blocks = blocks_of(Text(chunks, ends_file=False), Cuts(bytes(range(256))))
+        return sum(count_line_ends(block.data) for block in blocks)
+
+    def _first_cut(self, reader: Reader, position: int, limit: int) -> int:
+        """Or `limit`, if there is none before it."""
+        if position in (0, limit):
+            return position
+        cuts = reader.cuts
+        if reader.form.column is not None:
+            cuts = Cuts(LINE_ENDS)
+        elif not reader.form.decoding.is_utf8:
+            cuts = Cuts(bytes(byte for byte in cuts.after if byte < ord("0")))
+        store, start, size = store_for(self.file.path), position, 1 << 12
+        while position < limit:
+            end = min(position + size, limit)
+            data = b"".join(store.read(self.file, position - 1, end, size + 1, False))
+            if (cut := cuts.first(data[1:], data[0])) is not None:
+                return position + cut
+            if end - start > MAX_RECORD:
+                raise too_long()
+            position, size = end, min(4 * size, 1 << 20)
+        return limit
+
+
+class Spooled(Split):
+    """Whole records of a stream, as UTF-8 in memory or in a temporary file."""
+
+    __slots__ = ("first_line", "held", "offset", "starts_file")
+
+    def __init__(
+        self, origin: Split, held: bytes | File, offset: int, first_line: int, starts_file: bool
+    ) -> None:
+        self.name, self.source_index = origin.name, origin.source_index
+        self.held, self.size = held, held.size if isinstance(held, File) else len(held)
+        self.offset, self.first_line, self.starts_file = offset, first_line, starts_file
+
+    def __str__(self) -> str:
+        return f"bytes {self.offset:,} to {self.offset + self.size:,} of {self.name}"
+
+    def text(self, reader: Reader) -> Text:
+        held, step = self.held, reader.step
+        if isinstance(held, File):
+            chunks = store_for(held.path).read(held, 0, held.size, step, reader.mapped)
+        else:
+            chunks = (memoryview(held)[at : at + step] for at in range(0, len(held), step))
+        return Text(chunks, self.offset, self.starts_file, ends_file=False)
+
+    def lines_before(self, reader: Reader) -> int:
+        return self.first_line

@@ -1,0 +1,101 @@
+"""Sources that only the caller can read: its open files, and its strings."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import IO, TYPE_CHECKING, Any
+
+from .. import extras
+from ..errors import InputError, brief
+from .blocks import Text
+from .reader import Reader, Split
+from .splits import to_text, unpacked
+
+if TYPE_CHECKING:
+    from .._kernels.memory import Data
+
+ROWS_AT_A_TIME = 1 << 12
+
+
+class OpenFile(Split):
+    def __init__(self, file: IO[Any], name: str, source_index: int) -> None:
+        self.file, self.name, self.source_index, self.size = file, name, source_index, -1
+
+    def text(self, reader: Reader) -> Text:
+        form = reader.form
+        if isinstance(self.file.read(0), str):  # it has done its own decoding
+            form = form._replace(decoding=type(form.decoding)("utf-8", form.decoding.errors))
+        return to_text(Text(unpacked(self._chunks(reader)), 0, True), self.name, form)
+
+    def _chunks(self, reader: Reader) -> Iterator[bytes]:
+        try:
+            while chunk := self.file.read(reader.step):
+                yield chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else chunk
+                reader.advance(len(chunk))
+        except (UnicodeError, EOFError) as error:
+            raise InputError(f"{self.name}: {error}") from error
+
+
+class Texts:
+    """What `texts` returns."""
+
+    def __init__(self, strings: Iterable[str | None]) -> None:
+        self.strings = strings
+
+
+def texts(strings: Iterable[str | None]) -> Texts:
+    """A source made of strings: any iterable of them, or a pandas, Polars or Arrow column.
+
+    Each is split into lines. Missing values are skipped.
+
+    >>> dict(fastmr.word_count(fastmr.texts(["to be", "or not\\nto be"])))
+    {'be': 2, 'not': 1, 'or': 1, 'to': 2}
+    """
+    if isinstance(strings, (str, bytes)):
+        raise TypeError(f"texts takes an iterable of str; for one, write [{brief(strings, 30)}]")
+    if hasattr(strings, "columns"):
+        raise TypeError("texts takes one column, not a whole table")
+    iter(strings)
+    return Texts(strings)
+
+
+class Strings(Split):
+    def __init__(self, source: Texts, source_index: int) -> None:
+        self.strings, self.source_index = source.strings, source_index
+        self.name, self.size = "<texts>", -1
+
+    def text(self, reader: Reader) -> Text:
+        return Text(self._chunks(reader))
+
+    def _chunks(self, reader: Reader) -> Iterator[Data]:
+        from .._kernels.cells import from_strings
+        from .columns import arrow_lines
+
+        strings: Any = self.strings
+        chunks: Iterable[Data]
+        if (column := _as_arrow(strings)) is not None:
+            starts = range(0, len(column), ROWS_AT_A_TIME)
+            slices = (column.slice(start, ROWS_AT_A_TIME) for start in starts)
+            chunks = (arrow_lines(array) for part in slices for array in part.chunks)
+        else:
+            rest = iter(strings.dropna() if hasattr(strings, "dropna") else strings)
+            chunks = iter(lambda: from_strings(rest, reader.step) or None, None)
+        for chunk in chunks:
+            yield chunk
+            reader.advance(len(chunk))
+
+
+def _as_arrow(column: Any) -> Any:
+    """The column as a chunked array, if it is kept in Arrow's form already."""
+    library = type(column).__module__.partition(".")[0]
+    if library == "pandas" and hasattr(array := getattr(column, "array", None), "__arrow_array__"):
+        if "pyarrow" not in sys.modules:
+            return None
+        column = array.__arrow_array__()  # type: ignore[union-attr]
+    elif library == "polars":
+        extras.need("pyarrow")
+        column = column.to_arrow()
+    elif library != "pyarrow":
+        return None
+    return column if hasattr(column, "chunks") else extras.need("pyarrow").chunked_array([column])

@@ -1,0 +1,1 @@
+"""Each kind of job turns its options into tasks."""

@@ -1,0 +1,204 @@
+"""The counting job, whatever its keys are."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from .._kernels.count import Counter
+from .._kernels.sort import write_counts
+from ..engine import Engine
+from ..engine.pieces import Piece, Segment
+from ..engine.shuffle import merge, shuffle
+from ..engine.workspace import Workspace
+from ..errors import LineFault, OptionError, RecordFailed, brief, whole_number
+from ..inputs.blocks import Block
+from ..inputs.plan import Policy
+from ..inputs.reader import Form, Pack, Split
+from ..results.text import COUNTS
+from .base import Job, Options, Outcome, reader_in
+
+if TYPE_CHECKING:
+    from .._kernels.cuts import Cuts
+    from .._kernels.entries import Entries
+    from .._kernels.scan import Scanner
+    from .._kernels.sieve import Sieve
+    from ..inputs.sources import Source
+
+STRIPE = 16 << 20
+FILTER_CACHE = 64 << 20  # for keys that have yet to be judged
+
+
+class CountOptions(Options, total=False):
+    """The keywords that both counting jobs take."""
+
+    lower: bool
+    stopwords: Iterable[str] | None
+    prefix: str | None
+    suffix: str | None
+    contains: str | None
+    matching: str | re.Pattern[str] | None
+    min_count: int
+
+
+class Filters(NamedTuple):
+    lower: bool
+    stopwords: frozenset[str]
+    literals: dict[str, str]  # the prefix, the suffix and what a key contains, by these names
+    matching: re.Pattern[str] | None
+
+    @property
+    def drop_keys(self) -> bool:
+        return bool(self.literals or self.matching)
+
+    def test(self, *others: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
+        """One function for `matching` and any other tests of a key."""
+        return all_of(self.matching.search if self.matching else None, *others)
+
+
+def all_of(*maybe_tests: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
+    tests = [test for test in maybe_tests if test]
+    if len(tests) > 1:
+        return lambda key: all(test(key) for test in tests)
+    return tests[0] if tests else None
+
+
+def not_among(words: frozenset[str]) -> Callable[[str], bool] | None:
+    return (lambda word: word not in words) if words else None
+
+
+def sieve_of(**steps: Any) -> Sieve | None:
+    if not any(steps.values()):
+        return None
+    from .._kernels.sieve import Sieve
+
+    return Sieve(**steps)
+
+
+def checked_text(option: str, text: Any) -> str:
+    if not isinstance(text, str):
+        raise OptionError(f"`{option}` must be text, not {brief(text)}")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise OptionError(f"`{option}` is not valid Unicode: {text!r}") from None
+    return text
+
+
+def compiled(option: str, pattern: str | re.Pattern[str]) -> re.Pattern[str]:
+    checked_text(option, pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise OptionError(f"`{option}` is not a regular expression: {error}") from None
+
+
+class Keys(Protocol):
+    """How text becomes keys. It travels to the workers, which make the kernels."""
+
+    @property
+    def cost(self) -> float:
+        """Next to that of plain counting."""
+
+    @property
+    def cuts(self) -> Cuts: ...
+
+    def kernels(self, filters: Filters) -> tuple[Scanner, Sieve | None]: ...
+
+    def counters(self, scanner: Any) -> dict[str, int]: ...
+
+
+class TallyJob(Job):
+    """A job whose runs hold counts."""
+
+    kind = COUNTS
+    min_count = 1
+
+    @abstractmethod
+    def runs(self, engine: Engine) -> list[Piece]: ...
+
+    def segments(self, engine: Engine) -> list[Segment]:
+        runs = self.runs(engine)
+        self.counters["map_output_records"] = sum(run.total for run in runs)
+        return [segment._replace(min_count=self.min_count) for segment in shuffle(engine, runs)]
+
+    def pieces(self, engine: Engine) -> list[Piece]:
+        pieces, self.counters["reduce_input_groups"] = merge(engine, self.segments(engine))
+        self.counters["reduce_output_records"] = sum(piece.n_records for piece in pieces)
+        return pieces
+
+    def policy(self, engine: Engine, cost: float) -> Policy:
+        """Each task pays for a table and a sort, so there are as few as can keep all busy."""
+        n_per_worker = 1 if cost < 10 else 4
+        return Policy(int(engine.least_task / cost), engine.most_task, n_per_worker, STRIPE, False)
+
+
+class CountingJob(TallyJob):
+    def __init__(
+        self,
+        source: Source,
+        keys: Keys,
+        *,
+        lower: bool = False,
+        stopwords: Iterable[str] | None = None,
+        prefix: str | None = None,
+        suffix: str | None = None,
+        contains: str | None = None,
+        matching: str | re.Pattern[str] | None = None,
+        min_count: int = 1,
+        **options: Any,
+    ) -> None:
+        if isinstance(stopwords, (str, bytes)):
+            raise OptionError(f"`stopwords` must be a list of words, not {brief(stopwords, 40)}")
+        fold = str.lower if lower else str
+        literals = {"prefix": prefix, "suffix": suffix, "contains": contains}
+        self.keys = keys
+        self.filters = Filters(
+            bool(lower),
+            frozenset(fold(checked_text("stopwords", word)) for word in ([] if stopwords is None else stopwords)),
+            {name: fold(checked_text(name, text)) for name, text in literals.items() if text},
+            None if matching is None else compiled("matching", matching),
+        )
+        self.min_count = whole_number("min_count", min_count, least=0)
+        super().__init__(source, **options)
+
+    def runs(self, engine: Engine) -> list[Piece]:
+        cost = self.keys.cost * (1 if self.form.column is None and self.form.decoding.is_utf8 else 3)
+        planner = self.planner(engine, self.policy(engine, cost), self.keys.cuts)
+        task = partial(_count, self.keys, self.filters, self.form, self.has_user_code)
+        return self.map(engine, task, planner.packs(self.sources), cost)
+
+
+def _count(
+    keys: Keys, filters: Filters, form: Form, is_slow: bool, workspace: Workspace, pack: Pack
+) -> Outcome:
+    scanner, sieve = keys.kernels(filters)
+    budget = workspace.budget
+    if sieve:  # it makes a second copy of the keys
+        budget = min(budget // 2, FILTER_CACHE if filters.drop_keys else budget)
+    pieces: list[Piece] = []
+
+    def spill(entries: Entries) -> None:
+        pieces.append(workspace.write_run(partial(write_counts, entries)))
+
+    counter = Counter(scanner, sieve, budget, spill)
+
+    def consume(_: Split, block: Block) -> int:
+        before, data = counter.n_lines, block.data
+        try:
+            while not counter.feed(data):
+                data = form.decoding.decode(data[counter.position :]).encode()
+        except LineFault as fault:
+            if isinstance(fault, RecordFailed):
+                rest = bytes(data[counter.position :])
+                fault.line = rest.splitlines().index(fault.record.encode())
+            fault.line = (fault.line or 0) + counter.n_lines - before
+            raise
+        return counter.n_lines - before
+
+    reader_in(workspace, form, keys.cuts, is_slow=is_slow).read(pack, consume)
+    counter.flush()
+    return Outcome(pieces, {"map_input_records": counter.n_lines, **keys.counters(scanner)})

@@ -1,0 +1,156 @@
+"""`load`: saved counts are a source like any other, and go through the same shuffle."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from .._kernels.cuts import count_line_ends
+from .._kernels.parse import Parser
+from .._kernels.scan import LINE_CUTS
+from .._kernels.sort import write_counts
+from ..engine import Engine
+from ..engine.pieces import Piece
+from ..engine.workspace import Workspace
+from ..errors import InputError, LineFault, brief
+from ..inputs.blocks import BOM, MAX_RECORD, Block, Text
+from ..inputs.reader import Form, Pack, Reader, Split
+from ..inputs.splits import Whole, unpacked
+from ..results.counts import Counts, check_total
+from ..results.files import STYLES
+from ..storage import store_for
+from ..storage.compression import split_suffix
+from .base import Options, Outcome, reader_in
+from .counting import TallyJob
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+LOAD_COST = 6
+NOT_A_COUNT = "this is not a key and its count"
+GUARD = r"^'(?=[' ]*[=+\-@\t\r])"  # keeps a cell from running as a formula
+
+
+def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Counts:
+    """The counts that `save` or `save_parts` wrote, or those in Hadoop's part files.
+
+    >>> counts = fastmr.word_count("book.txt")
+    >>> counts.save("counts.csv")
+    >>> fastmr.load("counts.csv") == counts
+    True
+    """
+    return Counts(*LoadJob(os.fspath(path), **options).finish())
+
+
+class LoadJob(TallyJob):
+    def __init__(self, path: str, **options: Any) -> None:
+        store = store_for(path)
+        if store.is_folder(path) and not store.exists(f"{path.rstrip('/')}/_SUCCESS"):
+            raise InputError(f"{path}: the folder has no _SUCCESS, so its job may not have finished")
+        super().__init__(path, **options)
+        self.sources.files = []  # saving counts over those that they came from loses nothing
+
+    def runs(self, engine: Engine) -> list[Piece]:
+        planner = self.planner(engine, self.policy(engine, LOAD_COST), LINE_CUTS)
+        splits = self.sources.splits
+        packs: Iterable[Pack] = [Pack([split]) for split in splits]
+        if all(_style_of(split) == "tsv" for split in splits):
+            packs = planner.packs(self.sources)
+        with_bom = {split.name for split in splits if _starts_with_bom_key(split, planner.reader)}
+        runs = self.map(engine, partial(_load, self.form, with_bom), packs, LOAD_COST)
+        check_total(sum(run.total for run in runs))
+        return runs
+
+
+def _style_of(split: Split) -> str:
+    return STYLES.get(split_suffix(split.name)[0], "tsv")
+
+
+def _starts_with_bom_key(split: Split, reader: Reader) -> bool:
+    """A key can start with U+FEFF. It comes first only if the next key is no lower."""
+    if _style_of(split) != "tsv" or split.size < 0:
+        return False
+    blocks = list(islice(reader.blocks(split), 3))
+    lines = b"".join(block.data for block in blocks).splitlines()
+    return bool(lines) and blocks[0].follows_bom and all(line >= BOM for line in lines[1:2])
+
+
+def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> Outcome:
+    parser = Parser()
+    pieces: list[Piece] = []
+
+    def spill(past: int) -> None:
+        if parser.entries.footprint > past:
+            pieces.append(workspace.write_run(partial(write_counts, parser.entries)))
+
+    def consume(split: Split, block: Block) -> int:
+        data = form.decoding.decode(block.data).encode()
+        if block.follows_bom and split.name in with_bom:
+            data = BOM + data
+        if not parser.feed(data):
+            raise LineFault(NOT_A_COUNT, count_line_ends(data[: parser.position]))
+        spill(workspace.budget // 2)
+        return count_line_ends(data)
+
+    reader = reader_in(workspace, form, LINE_CUTS)
+    reader.mapped = False
+    for split in pack:
+        if _style_of(split) == "tsv":
+            reader.read([split], consume)
+            continue
+        try:
+            for keys, counts in _batches(split, reader):
+                if (bad := parser.extend(keys, counts)) is not None:
+                    raise LineFault(f"{NOT_A_COUNT}: {brief(bad, 80)}")
+                spill(workspace.budget // 2)
+        except LineFault as fault:
+            raise reader.placed(fault, split) from None
+    spill(0)
+    return Outcome(pieces, {})
+
+
+def _batches(split: Split, reader: Reader) -> Iterator[tuple[Iterable[Any], Iterable[Any]]]:
+    """The keys and the counts of a CSV, JSON Lines or Parquet file."""
+    from ..inputs.columns import decoded_blocks, json_rows, parquet_batches
+
+    assert isinstance(split, Whole)
+    style, decoding = _style_of(split), reader.form.decoding
+    if style == "parquet":
+        with store_for(split.file.path).open(split.file) as file:
+            for batch in parquet_batches(file, [0, 1], 0, 1):
+                yield batch.column(0).to_pylist(), batch.column(1).to_pylist()
+        return
+    text = Text(decoding.to_utf8(unpacked(split.contents(reader))), 0, True)
+    if style == "csv":
+        yield from _csv_batches(lines for _, lines in decoded_blocks(text, decoding))
+        return
+    for first_line, lines in decoded_blocks(text, decoding):
+        rows = list(json_rows(lines, first_line))
+        yield [row.get("key") for row in rows], [row.get("count", row.get("value")) for row in rows]
+
+
+def _csv_batches(blocks: Iterator[str]) -> Iterator[tuple[list[str], list[Any]]]:
+    """With the standard library's reader, so that what was saved without an extra opens without."""
+    import csv
+    import io
+
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
+    lines = (line for block in blocks for line in io.StringIO(block, newline=""))
+    header = next(filter(str.strip, lines), "")
+    delimiter = ";" if ";" in header else ","
+    if header.replace('"', "").split(delimiter)[0] != "key":
+        raise LineFault(f"the header is {brief(header.strip(), 60)}, and not key,count")
+    rows = filter(any, csv.reader(lines, delimiter=delimiter, strict=True))
+    unguard = partial(re.compile(GUARD).sub, "")
+    try:
+        while batch := list(islice(rows, 1 << 12)):
+            yield (
+                [unguard(row[0]) if row[0][:1] == "'" else row[0] for row in batch],
+                [int(row[1]) if len(row) == 2 and row[1].isdecimal() else row[1:] for row in batch],
+            )
+    except (csv.Error, ValueError) as error:
+        raise LineFault(f"it is damaged: {error}") from None

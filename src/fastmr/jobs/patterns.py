@@ -1,0 +1,74 @@
+"""Finds shortcuts for a regular expression that cannot change what it matches.
+
+It reads the tree that `re` itself parses. Whatever it does not know rules a shortcut out.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+_parser = import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+_compiler = import_module("re._compiler" if sys.version_info >= (3, 11) else "sre_compile")
+
+ASCII = "".join(map(chr, range(128)))
+CHARACTERS = ("LITERAL", "NOT_LITERAL", "IN", "ANY")
+REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
+
+
+def delimiters_of(pattern: re.Pattern[str]) -> bytes:
+    """ASCII characters at which text can be cut, if the space is one of them."""
+    tree = _parser.parse(pattern.pattern, pattern.flags)
+    used: set[str] = set()
+    for operator, argument in _leaves(tree):
+        if str(operator) in CHARACTERS:
+            leaf = _parser.SubPattern(tree.state, [(operator, argument)])
+            used.update(match[0] for match in _compiler.compile(leaf, pattern.flags).finditer(ASCII))
+        elif str(operator) == "AT" and str(argument) in ("AT_BOUNDARY", "AT_NON_BOUNDARY"):
+            used.update(re.findall(r"\w", ASCII))
+        elif str(operator) != "GROUPREF":
+            return b""
+    if pattern.flags & re.IGNORECASE:  # a back-reference can match the other case
+        used.update("".join(used).swapcase())
+    if " " in used:
+        return b""
+    return "".join(c for c in ASCII if c not in used or c in "\n\r").encode()
+
+
+def required_text(pattern: re.Pattern[str]) -> str:
+    """The longest literal that every match holds, or nothing."""
+    if pattern.flags & re.IGNORECASE:
+        return ""
+    literals = [""]
+    for operator, argument in _sequence(_parser.parse(pattern.pattern, pattern.flags)):
+        if str(operator) == "LITERAL" and chr(argument).isprintable():
+            literals[-1] += chr(argument)
+        else:
+            literals.append("")
+    return max(literals, key=len)
+
+
+def _is_plain_group(operator: Any, argument: Any) -> bool:
+    return str(operator) == "SUBPATTERN" and not argument[1] and not argument[2]  # sets no flags
+
+
+def _sequence(tree: Any) -> Iterator[tuple[Any, Any]]:
+    for operator, argument in tree:
+        if _is_plain_group(operator, argument):
+            yield from _sequence(argument[3])
+        else:
+            yield operator, argument
+
+
+def _leaves(tree: Any) -> Iterator[tuple[Any, Any]]:
+    for operator, argument in _sequence(tree):
+        if str(operator) in REPEATS:
+            yield from _leaves(argument[2])
+        elif str(operator) == "BRANCH":
+            for branch in argument[1]:
+                yield from _leaves(branch)
+        else:
+            yield operator, argument

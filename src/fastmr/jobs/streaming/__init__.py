@@ -1,0 +1,1 @@
+"""Hadoop Streaming: programs in any language, with lines of bytes between them."""

@@ -1,0 +1,167 @@
+"""Turns the options of a Streaming job into its tasks."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ..._kernels.scan import LINE_CUTS
+from ...engine import Engine
+from ...engine.pieces import Piece
+from ...errors import OptionError
+from ...inputs.plan import Planner, Policy
+from ...inputs.reader import Split
+from ...inputs.splits import Range, Whole
+from ...results.parts import output_folder, partitions
+from ...results.text import COUNTS
+from ...storage import is_url, store_for
+from ...storage.base import not_found
+from ..base import Job
+from .programs import split_command
+from .properties import Properties, is_class, unsupported
+from .tasks import MapSplit, Tasks
+
+SPLIT_SIZE = 32 << 20
+SPLIT_SLOP = 1.1  # Hadoop lets a file's last split be this much larger
+PROGRAM_COST = 1 << 20  # so that programs always run in workers
+JAVA_CLASS = r"([a-z]\w*\.){2,}[A-Z]\w*"
+
+
+class StreamJob(Job):
+    kind = COUNTS
+
+    def __init__(
+        self,
+        inputs: list[str],
+        output: str,
+        *,
+        mapper: str,
+        combiner: str | None,
+        reducer: str | None,
+        files: list[str],
+        variables: dict[str, str],
+        properties: dict[str, str],
+        lazy_output: bool,
+        **resources: Any,
+    ) -> None:
+        if reducer == "NONE":
+            properties, reducer = {**properties, "mapreduce.job.reduces": "0"}, None
+        checked = Properties(properties)
+        self.output = _plain_path(output)
+        self.files = dict(pair for name in files for pair in _read_shipped(name))
+        working_folder = None if self.files else os.getcwd()
+        mapper_words = self._command("mapper", mapper)
+        if mapper_words is None:
+            raise unsupported(f"the mapper {mapper}")
+        combiner_words = self._command("combiner", combiner)
+        reducer_words = [] if reducer == "aggregate" else self._command("reducer", reducer)
+        super().__init__([path for name in inputs for path in _expand(name)], **resources)
+        self.tasks = Tasks(
+            mapper_words, combiner_words, reducer_words, checked, variables, self.files,
+            working_folder, "", lazy_output, self.form, self.resources.cluster is None,
+            f"{time.strftime('%Y%m%d%H%M%S')}_0001",
+        )  # fmt: skip
+
+    def pieces(self, engine: Engine) -> list[Piece]:
+        """The result is all in the output folder, so there are none."""
+        size = self.resources.chunk_size or SPLIT_SIZE
+        planner = self.planner(engine, Policy(size, size, 1, size, ordered=True), LINE_CUTS)
+        planner.chunk_size = size
+        with output_folder(engine, self.output) as folder:
+            tasks = self.tasks._replace(output=folder)
+            runs = self.map(engine, tasks.map, self._map_splits(planner, size), PROGRAM_COST)
+            if n_reducers := tasks.properties.n_reducers:
+                for outcome in engine.run(tasks.reduce, partitions(engine, runs, n_reducers), PROGRAM_COST):
+                    self.take(outcome)
+        return []
+
+    def _map_splits(self, planner: Planner, size: int) -> Iterator[MapSplit]:
+        splits = (part for split in self.sources.splits for part in _cut(split, planner, size))
+        for number, split in enumerate(splits):
+            task = MapSplit([split])
+            start = max(split.start - 1, 0) if isinstance(split, Range) else 0
+            file = split.file if isinstance(split, (Range, Whole)) else None
+            end = split.end - (split.end < split.file.size) if isinstance(split, Range) else None
+            task.number = number
+            task.properties = {
+                "mapreduce.map.input.file": (
+                    split.name if not file or is_url(file.path) else f"file:{os.path.abspath(split.name)}"
+                ),
+                "mapreduce.map.input.start": str(start),
+                "mapreduce.map.input.length": str(end - start if end else file.size if file else split.size),
+            }
+            yield task
+
+    def _command(self, role: str, command: str | None) -> list[str] | None:
+        """A program is sought among the shipped files, in the working folder, and on PATH."""
+        if command is None or is_class(command, "IdentityReducer"):
+            return None
+        program, *arguments = split_command(command)
+        if self.files:  # then the working folder is another
+            arguments = [self._from_anywhere(argument) for argument in arguments]
+        if os.path.normpath(program) in self.files:
+            return [os.path.normpath(program), *arguments]
+        if os.path.isfile(program):
+            if os.access(program, os.X_OK):
+                return [os.path.abspath(program), *arguments]
+            self.files.update(_read_shipped(program))  # as a copy, it can be made executable
+            return [os.path.basename(program), *arguments]
+        if re.fullmatch(JAVA_CLASS, program):
+            raise unsupported(f"the Java class {program}")
+        if not shutil.which(program):
+            raise not_found(program, f"the {role} is not in this folder, nor on PATH")
+        return [program, *arguments]
+
+    def _from_anywhere(self, word: str) -> str:
+        is_local = os.path.isfile(word) and os.path.normpath(word) not in self.files
+        return os.path.abspath(word) if is_local else word
+
+
+def _cut(split: Split, planner: Planner, size: int) -> Iterator[Split]:
+    if split.size < 0:
+        yield from planner.spooled(split, size)
+    elif planner.is_splittable(split):
+        # A split of Hadoop's has the lines that start after its first byte, up to its end.
+        starts = [start + 1 for start in range(size, split.size, size)]
+        if starts and split.size - (starts[-1] - 1 - size) <= SPLIT_SLOP * size:
+            starts.pop()
+        yield from planner.ranges(split, [0, *starts])
+    else:
+        yield split
+
+
+def _plain_path(name: str) -> str:
+    return re.sub("^file:/+", "/", name)
+
+
+def _expand(name: str) -> list[str]:
+    """Hadoop's `a,b` and `{a,b}`."""
+    name = _plain_path(name)
+    if os.path.exists(name) or name.startswith(("http://", "https://")):
+        return [name]
+    if len(members := re.split(r",(?![^{]*})", name)) > 1:
+        return [path for member in members for path in _expand(member)]
+    if braces := re.search(r"{([^{}]*)}", name):
+        before, after = name[: braces.start()], name[braces.end() :]
+        return [path for choice in braces[1].split(",") for path in _expand(before + choice + after)]
+    return [name]
+
+
+def _read_shipped(name: str) -> Iterator[tuple[str, bytes]]:
+    """A file or a folder, with `#` before another name for it."""
+    path, _, alias = (name, "", "") if os.path.exists(name) else _plain_path(name).partition("#")
+    if alias in (".", "..") or "/" in alias or os.sep in alias:
+        raise OptionError(f"{name}: what follows # must be a plain name")
+    alias = alias or os.path.basename(os.path.abspath(path))
+    if os.path.isdir(path):
+        for child in os.listdir(path):
+            for inner, contents in _read_shipped(os.path.join(path, child)):
+                yield os.path.join(alias, inner), contents
+        return
+    store = store_for(path)
+    for file in store.files_at(path, []):
+        yield alias, b"".join(store.read(file, 0, file.size, 1 << 20, False))

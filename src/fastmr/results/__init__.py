@@ -1,0 +1,1 @@
+"""What jobs return, and the forms in which it is written."""

@@ -1,0 +1,199 @@
+"""The result of counting."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from .. import extras
+from .._kernels import lookup
+from ..engine import Resources
+from ..engine.pieces import Piece, open_run
+from ..engine.shuffle import cut, merge
+from ..errors import whole_number
+from .stored import PREVIEW, Origin, Stored
+from .text import COUNTS
+
+if TYPE_CHECKING:
+    from .._kernels.run import Run
+
+MAX_TOTAL = 2**63 - 1
+PICKLE_VERSION = 1
+
+
+class Counts(Stored, Mapping[str, int]):
+    """A read-only mapping from keys to counts, in UTF-8 byte order. A missing key gives 0.
+
+    It makes Python objects only for what is asked of it.
+
+    >>> counts = fastmr.word_count(fastmr.texts(["b a b"]))
+    >>> counts["b"], counts["z"], "z" in counts, list(counts)
+    (2, 0, False, ['a', 'b'])
+    >>> counts + counts == {"a": 2, "b": 4}
+    True
+    """
+
+    def __init__(self, pieces: list[Piece], counters: dict[str, int], origin: Origin) -> None:
+        super().__init__(pieces, COUNTS, counters, origin)
+        lows = [piece.low for piece in self._pieces]
+        self._count = lookup.Lookup(lows, partial(_open_nth, self._pieces)).count
+
+    def __getitem__(self, key: str) -> int:
+        return self._count(key)
+
+    def __contains__(self, key: object) -> bool:
+        return self._count(key) > 0
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """The key's count, or `default` if it was not seen."""
+        return self._count(key) or default
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(map(lookup.keys, self._runs()))
+
+    def items(self) -> ItemsView[str, int]:
+        """The keys with their counts, in key order."""
+        return _Items(self)
+
+    def values(self) -> ValuesView[int]:
+        """The counts, in key order."""
+        return _Values(self)
+
+    def total(self) -> int:
+        """The sum of the counts.
+
+        >>> fastmr.word_count(fastmr.texts(["b a b"])).total()
+        3
+        """
+        return sum(piece.total for piece in self._pieces)
+
+    def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
+        """The `n` commonest keys, or all of them, with their counts. Ties come in key order.
+
+        >>> fastmr.word_count(fastmr.texts(["c b a b"])).most_common(2)
+        [('b', 2), ('a', 1)]
+        """
+        from .ranking import commonest
+
+        limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
+        with self._engine() as engine:
+            segments = commonest(engine, self._segments(), limit)
+            return [item for segment in segments for item in lookup.items(segment.read())]
+
+    def plot(self, path: str | os.PathLike[str], top: int = 20) -> None:
+        """Write a bar chart of the commonest keys, as PNG or SVG.
+
+        >>> fastmr.word_count("book.txt").plot("words.png", top=10)
+        """
+        from .files import check_target
+        from .plot import check_plot, plot
+
+        check_plot(path := os.fspath(path), whole_number("top", top))
+        check_target(path, self._files)
+        plot(self.most_common(top), path)
+
+    def to_numpy(self) -> tuple[Any, Any]:
+        """An array of the keys, and one of their counts.
+
+        >>> keys, counts = fastmr.word_count(fastmr.texts(["b a b"])).to_numpy()
+        >>> keys.tolist(), counts.tolist()
+        (['a', 'b'], [1, 2])
+        """
+        import numpy as np
+
+        keys, counts = np.empty(len(self), np.dtypes.StringDType()), np.empty(len(self), np.int64)
+        start = 0
+        for run in self._runs():
+            rows = slice(start, start := start + run.n_records)
+            keys[rows] = list(lookup.keys(run))
+            counts[rows] = np.frombuffer(memoryview(lookup.columns(run)[2]), np.int64)
+        return keys, counts
+
+    def to_pandas(self) -> Any:
+        """A `DataFrame` with the columns `key` and `count`.
+
+        >>> fastmr.word_count(fastmr.texts(["b a b"])).to_pandas().values.tolist()
+        [['a', 1], ['b', 2]]
+        """
+        strings = {extras.need("pyarrow").large_string(): extras.need("pandas").StringDtype("pyarrow")}
+        return self.to_arrow().to_pandas(types_mapper=strings.get)
+
+    def __add__(self, other: Counts) -> Counts:
+        if not isinstance(other, Counts):
+            return NotImplemented
+        names = {**self.counters, **other.counters}
+        counters = {name: self.counters.get(name, 0) + other.counters.get(name, 0) for name in names}
+        check_total(self.total() + other.total())
+        origin = self._origin._replace(inputs=list(dict.fromkeys(self._files + other._files)))
+        with self._engine() as engine:
+            pieces, _ = merge(engine, cut(engine, [self._pieces, other._pieces]))
+            n_keys = sum(piece.n_records for piece in pieces)
+            counters |= {"reduce_input_groups": n_keys, "reduce_output_records": n_keys}
+            return Counts(pieces, counters, origin._replace(keeper=engine.keep(pieces)))
+
+    def __radd__(self, other: int) -> Counts:
+        return self if other == 0 else NotImplemented  # for `sum`
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        if isinstance(other, Counts):
+            return len(self) == len(other) and lookup.same_counts(self._runs(), other._runs())
+        return len(self) == len(other) and all(other.get(k) == n for k, n in self._items())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Arrow's layout and not a run's, which is free to change.
+        parts = [tuple(map(bytes, lookup.columns(run))) for run in self._runs()]
+        return restore, (PICKLE_VERSION, parts, self.counters)
+
+    def __repr__(self) -> str:
+        shown = [f"{key[:40]!r}: {count}" for key, count in self.most_common(5)]
+        return f"<Counts of {self._extent()}: {{{', '.join(shown + ['...'] * (len(self) > 5))}}}>"
+
+    def _repr_html_(self) -> str:
+        from .display import html_table
+
+        return html_table(COUNTS.columns, self.most_common(PREVIEW), self._extent())
+
+    def _extent(self) -> str:
+        return f"{len(self):,} keys, {self.total():,} in all"
+
+
+class _Items(ItemsView[str, int]):
+    _mapping: Counts
+
+    def __iter__(self) -> Iterator[tuple[str, int]]:
+        return self._mapping._items()
+
+    def __contains__(self, item: Any) -> bool:
+        return bool(item[1]) and super().__contains__(item)
+
+
+class _Values(ValuesView[int]):
+    _mapping: Counts
+
+    def __iter__(self) -> Iterator[int]:
+        return chain.from_iterable(map(lookup.counts, self._mapping._runs()))
+
+
+def _open_nth(pieces: list[Piece], index: int) -> Run:
+    return open_run(pieces[index].held)
+
+
+def check_total(total: int) -> None:
+    if total > MAX_TOTAL:
+        raise OverflowError("the counts add up to more than 64 bits can hold")
+
+
+def restore(version: int, parts: list[tuple[bytes, bytes, bytes]], counters: dict[str, int]) -> Counts:
+    """Pickles name this function, so its name and its module stay as they are."""
+    if version != PICKLE_VERSION:
+        raise ValueError("these counts were pickled by a newer version of fastmr")
+    pieces = [Piece.holding(bytes(lookup.from_columns(*part))) for part in parts]
+    lows = [next(lookup.keys(open_run(piece.held))).encode() for piece in pieces]
+    bounds = zip(pieces, lows, [*lows[1:], None], strict=False)
+    pieces = [piece._replace(low=low, high=high) for piece, low, high in bounds]
+    return Counts(pieces, counters, Origin(Resources(), [], None))

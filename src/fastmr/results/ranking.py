@@ -1,0 +1,64 @@
+"""Counts in the order of commonest first, and their sum."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+from .._kernels.rank import ranked, unranked
+from .._kernels.sort import write_counts
+from ..engine import Engine
+from ..engine.pieces import Piece, Segment
+from ..engine.shuffle import MERGE_COST, shuffle
+from ..engine.workspace import Workspace
+
+SORT_COST = 8
+
+
+def commonest(engine: Engine, segments: list[Segment], limit: int | None) -> list[Segment]:
+    """The `limit` commonest keys, or all of them, with ties in key order."""
+    cost = SORT_COST if limit is None else MERGE_COST
+    runs = list(engine.run(partial(_rank, limit), segments, cost))
+    n_records = sum(run.n_records for run in runs)
+    in_order = shuffle(engine, runs)
+    if limit is None or limit >= n_records:
+        shares = [_Share(segment, n_records) for segment in in_order]
+    else:
+        sizes = [0] if len(in_order) == 1 else engine.run(_length, in_order, MERGE_COST)
+        befores = accumulate(sizes, initial=0)
+        shares = [
+            _Share(segment, limit - before)
+            for segment, before in zip(in_order, befores, strict=False)
+            if before < limit
+        ]
+    return [piece.segment() for piece in engine.run(_unrank, shares, MERGE_COST)]
+
+
+def total(engine: Engine, segments: list[Segment]) -> int:
+    return sum(engine.run(_total, segments, MERGE_COST))
+
+
+class _Share(NamedTuple):
+    segment: Segment
+    n_records: int
+
+    @property
+    def size(self) -> int:
+        return self.segment.size
+
+
+def _rank(limit: int | None, workspace: Workspace, segment: Segment) -> Piece:
+    return workspace.write_run(partial(write_counts, ranked(segment.read(), limit)))
+
+
+def _unrank(workspace: Workspace, share: _Share) -> Piece:
+    return workspace.write_run(partial(unranked, share.segment.read(), share.n_records))
+
+
+def _length(_: Workspace, segment: Segment) -> int:
+    return segment.read().n_records
+
+
+def _total(_: Workspace, segment: Segment) -> int:
+    return segment.read().total

@@ -1,0 +1,57 @@
+"""The result of `map_reduce`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from .. import extras
+from ..engine import Resources
+from ..engine.pieces import Piece
+from ..errors import brief
+from .stored import PREVIEW, Origin, Stored
+from .text import Kind
+
+
+class Result(Stored):
+    """Pairs, in the order of the reducer's input keys. They can be iterated any number of times.
+
+    >>> result = fastmr.map_reduce(fastmr.texts(["bb", "a", "cc"]), lambda s: [(len(s), s)], "list")
+    >>> len(result), dict(result)
+    (2, {1: ['a'], 2: ['bb', 'cc']})
+    """
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return self._items()
+
+    def to_pandas(self) -> Any:
+        """A `DataFrame` with the columns `key` and `value`.
+
+        >>> fastmr.map_reduce(fastmr.texts(["a"]), lambda s: [(s, 1)]).to_pandas().values.tolist()
+        [['a', 1]]
+        """
+        return extras.need("pandas").DataFrame(list(self), columns=self._kind.columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (list(self), self.counters)
+
+    def __repr__(self) -> str:
+        shown = [brief(pair, 60) for pair in islice(self, 5)] + ["..."] * (len(self) > 5)
+        return f"<Result of {len(self):,} pairs: [{', '.join(shown)}]>"
+
+    def _repr_html_(self) -> str:
+        from .display import html_table
+
+        return html_table(self._kind.columns, islice(self, PREVIEW), f"{len(self):,} pairs")
+
+
+def restore(pairs: list[tuple[Any, Any]], counters: dict[str, int]) -> Result:
+    """Pickles name this function, so its name and its module stay as they are."""
+    from .._kernels.pairs import Output
+
+    pieces: list[Piece] = []
+    output = Output(16 << 20, lambda run: pieces.append(Piece.holding(bytes(run))))
+    output.extend(pairs)
+    output.flush()
+    return Result(pieces, Kind(is_counts=False), counters, Origin(Resources(), [], None))

@@ -1,0 +1,111 @@
+"""What Counts and Result share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..engine import Engine, Resources, open_engine
+from ..engine.pieces import Piece, Segment, open_run
+from ..inputs.blocks import Text
+from ..inputs.reader import Reader, Split
+from ..inputs.sources import HasSplits
+from ..storage import File
+from .text import Kind
+
+if TYPE_CHECKING:
+    from .._kernels.run import Run
+
+PREVIEW = 10
+
+
+class Origin(NamedTuple):
+    """What a result keeps of its job."""
+
+    resources: Resources
+    inputs: list[File]
+    keeper: object  # its pieces last as long as this does
+
+
+class Stored(HasSplits):
+    """Pieces that follow one another.
+
+    `counters` has Hadoop's counts of records and groups, and the user's own.
+    """
+
+    def __init__(
+        self, pieces: list[Piece], kind: Kind, counters: dict[str, int], origin: Origin
+    ) -> None:
+        self._pieces = [piece for piece in pieces if piece.n_records]
+        self._kind, self._origin, self._files = kind, origin, origin.inputs
+        self.counters = counters
+
+    def __len__(self) -> int:
+        return sum(piece.n_records for piece in self._pieces)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, whole or not at all: `.jsonl`, `.parquet`, `.csv`, or else TSV.
+
+        A further suffix such as `.gz` compresses it.
+
+        >>> fastmr.word_count("book.txt").save("counts.tsv.gz")
+        """
+        from .files import check_target, save
+
+        check_target(path := os.fspath(path), self._files)
+        with self._engine() as engine:
+            save(engine, self._segments(), self._kind, path)
+
+    def save_parts(self, folder: str | os.PathLike[str], reducers: int = 1) -> None:
+        """Write a new folder as Hadoop would: `part-r-00000` onwards, and then `_SUCCESS`.
+
+        >>> fastmr.word_count("book.txt").save_parts("out", reducers=3)
+        """
+        from .parts import n_parts_from, output_folder, save_parts
+
+        n_parts = n_parts_from("reducers", reducers)
+        with self._engine() as engine, output_folder(engine, os.fspath(folder)) as path:
+            save_parts(engine, self._segments(), self._kind, path, n_parts)
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table` with the columns `key` and `count`, or `key` and `value`.
+
+        >>> fastmr.word_count("book.txt").to_arrow().column_names
+        ['key', 'count']
+        """
+        from .tables import to_arrow
+
+        return to_arrow(self._runs(), self._kind)
+
+    def _engine(self) -> Engine:
+        return open_engine(self._origin.resources.for_follow_up())
+
+    def _segments(self) -> list[Segment]:
+        return [piece.segment() for piece in self._pieces]
+
+    def _runs(self) -> Iterator[Run]:
+        for piece in self._pieces:  # a generator, which keeps the result and so its files alive
+            yield open_run(piece.held)
+
+    def _items(self) -> Iterator[tuple[Any, Any]]:
+        return chain.from_iterable(map(self._kind.items, self._runs()))
+
+    def _splits(self, source_index: int) -> list[Split]:
+        return [Records(segment, self._kind, source_index) for segment in self._segments()]
+
+
+class Records(Split):
+    """A piece of an earlier result: pairs to a mapper, and lines of TSV to any other job."""
+
+    def __init__(self, segment: Segment, kind: Kind, source_index: int) -> None:
+        self.segment, self.kind, self.source_index = segment, kind, source_index
+        self.name, self.size = "<result>", segment.size
+
+    def __str__(self) -> str:
+        return "a part of an earlier result"
+
+    def text(self, reader: Reader) -> Text:
+        reader.advance(self.size)
+        return Text(self.kind.lines(self.segment.read()))

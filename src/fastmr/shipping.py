@@ -1,0 +1,148 @@
+"""Carries the user's functions, classes, values and exceptions between processes.
+
+A class that cannot be imported, such as one from a script or a notebook, travels by value once,
+in a Shipment. Its instances then name it by a token, so they stay small, and come back to the
+caller as instances of the caller's own class.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import sys
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from .errors import Error, JobError
+
+T = TypeVar("T")
+
+_tokens: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
+_classes: WeakValueDictionary[bytes, type] = WeakValueDictionary()
+_arrived: dict[bytes, Shipment[Any]] = {}
+MAX_ARRIVED = 8  # a cluster's workers outlive their jobs
+
+
+class Shipment(Generic[T]):
+    """Objects that are pickled together, so that they share globals, and unpickled only once."""
+
+    def __init__(self, contents: T) -> None:
+        self.contents = contents
+        self.classes: dict[bytes, type] = {}
+        self._packed: tuple[bytes, bytes] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._packed is None:
+            self._packed = os.urandom(16), self._pack()
+        return _arrive, self._packed
+
+    def _pack(self) -> bytes:
+        import cloudpickle
+
+        classes = self.classes
+
+        class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+            def reducer_override(self, thing: Any) -> Any:
+                if isinstance(thing, type) and not _is_importable(thing):
+                    token = _tokens.setdefault(thing, os.urandom(8))
+                    classes[token] = _classes[token] = thing
+                return super().reducer_override(thing)
+
+        packer = Packer(file := io.BytesIO())
+        try:
+            packer.dump(self.contents)
+            packer.dump(dict(classes))
+        except Exception as error:
+            raise JobError(
+                f"the job's functions, or something that they use, cannot be sent to the workers: "
+                f"{error}. Make it in `setup` instead"
+            ) from error
+        return file.getvalue()
+
+
+def _arrive(token: bytes, packed: bytes) -> Shipment[Any]:
+    if token not in _arrived:
+        unpickler = pickle.Unpickler(io.BytesIO(packed))
+        try:
+            shipment = Shipment(unpickler.load())
+        except Exception as error:
+            raise JobError.caused_by(error, "a worker could not load the job's code") from error
+        shipment.classes = unpickler.load()
+        for class_token, kind in shipment.classes.items():
+            _tokens[kind], _classes[class_token] = class_token, kind
+        for old in list(_arrived)[:-MAX_ARRIVED]:
+            _arrived.pop(old, None)
+        _arrived.setdefault(token, shipment)
+    return _arrived[token]
+
+
+def _is_importable(kind: type) -> bool:
+    module = kind.__module__
+    return module != "__main__" and module in sys.modules and "<locals>" not in kind.__qualname__
+
+
+def _class_for(token: bytes) -> type:
+    return _classes[token]
+
+
+class _TokenPickler(pickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, type) and thing in _tokens:
+            return _class_for, (_tokens[thing],)
+        return NotImplemented
+
+
+def dumps(value: Any) -> bytes:
+    """Pickle a value that user code made."""
+    try:
+        if not _classes:
+            return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        _TokenPickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+        return file.getvalue()
+    except (pickle.PicklingError, AttributeError):  # it holds a lambda, say
+        import cloudpickle
+
+        return bytes(cloudpickle.dumps(value))
+
+
+class Failure:
+    """An exception on its way out of a worker, with the cause that pickle would leave behind."""
+
+    def __init__(self, error: BaseException) -> None:
+        cause = error.__cause__
+        if not isinstance(error, (Error, OSError, MemoryError)):
+            import traceback
+
+            cause = RuntimeError("in a worker:\n" + "".join(traceback.format_exception(error)))
+        self._error = _pickled_exception(error)
+        self._cause = cause and _pickled_exception(cause)
+
+    def exception(self) -> BaseException:
+        error: BaseException = pickle.loads(self._error)
+        error.__cause__ = pickle.loads(self._cause) if self._cause else None
+        return error
+
+
+class _Uninitialized:
+    """Pickles an exception whose `__init__` does not take its `args`."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _new_exception, (type(self.error), self.error.args), vars(self.error)
+
+
+def _new_exception(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
+    return kind.__new__(kind, *args)
+
+
+def _pickled_exception(error: BaseException) -> bytes:
+    for form in (error, _Uninitialized(error)):
+        try:
+            if str(pickle.loads(pickled := dumps(form))) == str(error):
+                return pickled
+        except Exception:
+            continue
+    return dumps(RuntimeError(f"{type(error).__name__}: {error}"))

@@ -10,9 +10,7 @@ from .sieve cimport Sieve
 from .simd cimport ByteSet, byte_set
 from .unicode cimport append_folded
 
-cdef enum:
-    TO_THE_END = 0xFFFFFFFF
-
+cdef u32 TO_THE_END = 0xFFFFFFFF
 cdef ByteSet BLANKS = byte_set(b" \t")
 
 

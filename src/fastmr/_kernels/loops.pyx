@@ -26,9 +26,18 @@ cdef enum:
     READ_AHEAD = 8192  # how far ahead text is asked for, so that it arrives during other work
 
 cdef u8 BIT_LISTS[256 * 8]
-BIT_LISTS[:] = [
-    bit for byte in range(256) for bit in ([i for i in range(8) if byte >> i & 1] + [0] * 8)[:8]
-]
+
+
+cdef void list_bits() noexcept:
+    cdef size_t byte, bit, n
+    for byte in range(256):
+        n = 0
+        for bit in range(8):
+            BIT_LISTS[8 * byte + n] = bit
+            n += byte >> bit & 1
+
+
+list_bits()
 
 
 cdef inline u64 within(size_t n_left) noexcept nogil:

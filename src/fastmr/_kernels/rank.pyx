@@ -15,7 +15,7 @@ cdef u64 nth_highest(Run run, size_t n) except? 0:
     cdef Cursor cursor = run.cursor()
     cdef Record record
     cdef u64 least = 0
-    cdef list highest = [0] * n
+    cdef list highest = [0] * <Py_ssize_t>n
     while advance(&cursor, &record):
         if record.count > least:
             heapreplace(highest, record.count)

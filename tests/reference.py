@@ -1,0 +1,108 @@
+"""What the results should be, in the plainest Python."""
+
+import re
+import unicodedata
+from collections import Counter
+
+
+def lines_of(text):
+    lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
+    return lines if lines[-1] else lines[:-1]
+
+
+def single_space(line):
+    return line.rstrip(" ").split(" ") if line.strip(" ") or not line else []
+
+
+def kind_of(character):
+    if unicodedata.name(character, "").startswith(("CJK UNIFIED", "CJK COMPATIBILITY IDEOGRAPH")):
+        return "H"
+    if character in "'’":
+        return "'"
+    category = "L" if character == "_" else unicodedata.category(character)[0]
+    return {"L": "L", "N": "L", "M": "M"}.get(category, " ")
+
+
+def words(line):
+    kinds = "".join(map(kind_of, line))
+    return [line[slice(*match.span())] for match in re.finditer("H|L[LM]*(?:'[LM]+)*", kinds)]
+
+
+TOKENIZERS = {
+    "whitespace": re.compile(r"[^ \t\n\f\r]+").findall,
+    "single-space": single_space,
+    "ascii": re.compile(r"[0-9A-Za-z_]+").findall,
+    "words": words,
+    "chars": lambda line: [character for character in line if not character.isspace()],
+}
+
+
+def word_count(text, tokens="whitespace", pattern=None, ngrams=1, lower=False, stopwords=(), **rest):
+    def fold(token):
+        token = token.lower() if lower else token
+        return unicodedata.normalize("NFC", token) if tokens == "words" else token
+
+    def matches(line):
+        group = int(re.compile(pattern).groups == 1)
+        return [match[group] for match in re.finditer(pattern, line) if match[group]]
+
+    keys = []
+    for line in lines_of(text):
+        found = map(fold, TOKENIZERS[tokens](line) if pattern is None else matches(line))
+        kept = [token for token in found if token not in map(fold, stopwords)]
+        keys += [" ".join(kept[i : i + ngrams]) for i in range(len(kept) - ngrams + 1)]
+    return filtered(keys, lower, **rest)
+
+
+def filtered(keys, lower, prefix="", suffix="", contains="", matching="", min_count=1):
+    if lower:
+        prefix, suffix, contains = prefix.lower(), suffix.lower(), contains.lower()
+    return {
+        key: n
+        for key, n in Counter(keys).items()
+        if key.startswith(prefix) and key.endswith(suffix) and contains in key
+        if re.search(matching, key) and n >= min_count
+    }
+
+
+def fields_of(line, sep, quoted):
+    if not quoted:
+        return line.split(sep) if sep else re.findall(r"[^ \t]+", line)
+    separator = re.escape(sep) if sep else r"[ \t]"
+    field = re.compile(rf'(?:"((?:""|\\"|[^"])*)"?)?(.*?)({separator}|\Z)', re.DOTALL)
+    fields = []
+    while line := line if sep else line.lstrip(" \t"):
+        match = field.match(line)
+        fields.append(re.sub(r'""|\\"', '"', match[1] or "") + match[2])
+        line = line[match.end() :]
+        if sep and match[3] and not line:
+            fields.append("")
+    return fields
+
+
+def field_count(text, field=None, sep=None, quoted=False, lower=False, stopwords=(), **rest):
+    """None if there are lines and none has the field."""
+    fold = str.lower if lower else str
+    lines = [line for line in lines_of(text) if line.strip(" \t")]
+    keys = []
+    for line in lines:
+        fields = [line] if field is None else fields_of(line, sep, quoted)
+        chosen = []
+        for part in str(field or 1).split(","):
+            first, dash, last = part.partition("-")
+            if len(fields) < int(last or first):
+                break
+            chosen += fields[int(first) - 1 : int(last) if last else None if dash else int(first)]
+        else:
+            keys.append((sep or " ").join(map(fold, chosen)))
+    if lines and not keys:
+        return None
+    return filtered([key for key in keys if key not in map(fold, stopwords)], lower, **rest)
+
+
+def map_reduce(records, mapper, reducer):
+    groups = {}
+    for record in records:
+        for key, value in mapper(record) or ():
+            groups.setdefault(key, []).append(value)
+    return [pair for key in sorted(groups) for pair in reducer(key, iter(groups[key]))]

@@ -1,0 +1,120 @@
+"""Tokenizers, fields and filters, by example. test_properties.py has them in combination."""
+
+import pytest
+from helpers import cli, refusal, write
+
+import fastmr
+
+
+def words(text, **options):
+    return dict(fastmr.word_count(fastmr.texts([text]), **options))
+
+
+def fields(text, field=None, **options):
+    return dict(fastmr.field_count(fastmr.texts([text]), field, **options))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Größe, GRÖSSE; größe!", {"größe": 2, "grösse": 1}),
+        ("Привет,мир — ПРИВЕТ", {"привет": 2, "мир": 1}),
+        ("हिन्दी भाषा। हिन्दी", {"हिन्दी": 2, "भाषा": 1}),
+        ("ΟΔΟΣ οδος", {"οδος": 2}),
+        ("cafe\u0301 CAFÉ\xa0café", {"café": 3}),
+        ("don't don’t 'tis dogs' a''b", {"don't": 1, "don’t": 1, "tis": 1, "dogs": 1, "a": 1, "b": 1}),
+        ("上海abc海，x_1", {"上": 1, "海": 2, "abc": 1, "x_1": 1}),
+        ("\u0301a İ", {"a": 1, "i\u0307": 1}),
+    ],
+)
+def test_words_are_as_a_reader_sees_them(simd_level, text, expected):
+    assert words(text, tokens="words", lower=True) == expected
+
+
+def test_stopwords_go_before_ngrams_form_and_lines_end_them():
+    found = words("The cat THE hat\nsat", lower=True, stopwords=["The"], ngrams=2)
+    assert found == {"cat hat": 1}
+
+
+def test_a_pattern_counts_its_group_if_it_has_one():
+    assert words("k=1 k=2 k=1", pattern=r"k=(\d)") == {"1": 2, "2": 1}
+    assert words("k=1 k=2 k=1", pattern=r"(k)=(\d)") == {"k=1": 2, "k=2": 1}
+
+
+@pytest.mark.parametrize("workers", [None, 2])
+def test_jieba_takes_a_dictionary_to_the_workers(workers):
+    text = "我们在云杉数据港工作，我们！"
+    options = {"tokens": "jieba", "workers": workers}
+    assert "云杉数据港" not in words(text, **options)
+    user_dict = write("dict.txt", "\ufeff云杉数据港 100 n\r\n\r\n另一个词\r\n")
+    assert words(text, user_dict=user_dict, **options) == {"我们": 2, "在": 1, "云杉数据港": 1, "工作": 1}
+    assert "工作 我们" in words(text, ngrams=2, **options)
+
+
+def test_a_callable_tokenizer_and_its_failures():
+    assert words("a,B\nb", tokens=lambda line: line.split(","), lower=True) == {"a": 1, "b": 2}
+    with pytest.raises(fastmr.JobError, match=r"tokenizer failed on <texts>, line 2: 'x'") as caught:
+        words("1\nx", tokens=lambda line: [str(int(line))])
+    assert isinstance(caught.value.__cause__, ValueError)
+    with pytest.raises(fastmr.JobError, match="iterable of str"):
+        words("abc", tokens=str.upper, workers=0)
+
+
+def test_wikipedia_titles():
+    index = "1:1:Civil Engineering\n1:2:Category:Engineering\n1:3:Engineering:\n1:4:X engineering\n"
+    job = ["fields", write("index.txt", index), "-f", "3-", "--sep", ":", "--suffix"]
+    assert cli(*job, "Engineering").stdout == b"Category:Engineering\t1\nCivil Engineering\t1\n"
+    assert cli(*job, "Engineering", "--total").stdout == b"2\n"
+    assert cli(*job, "Nothing", "--total").stdout == b"0\n"
+
+
+def test_fields_come_in_the_order_named():
+    assert fields(" a \t b  c d", "3-,1") == {"c d a": 1}
+    assert fields("a::b::::c", "4,2-3", sep="::") == {"c::b::": 1}
+    assert fields('1 "GET /a b" "say \\"hi\\" ""x"""', "2,3", quoted=True) == {'GET /a b say "hi" "x"': 1}
+
+
+def test_lines_that_lack_the_field(capsys):
+    counts = fastmr.field_count(fastmr.texts(["a b", "a", " \t", "c b"]), 2)
+    assert (counts, counts.counters["lines_without_field"]) == ({"b": 2}, 1)
+    assert "skipped 1 line that lacks field 2" in capsys.readouterr().err
+    for options in ({}, {"suffix": "absent"}):
+        with pytest.raises(fastmr.Error, match="no line has field 2"):
+            fields("a,b\nc,d", 2, **options)
+
+
+def test_the_sep_flag_takes_a_tab():
+    assert cli("fields", write("a.tsv", "a b\tc\n"), "-f", 1, "--sep", r"\t").stdout == b"a b\t1\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "flag"),
+    [
+        ("words --pattern (", "--pattern"),
+        ("words --matching [", "--matching"),
+        ("words --pattern a --tokens ascii", "--pattern"),
+        ("words --tokens nonsense", "--tokens"),
+        ("words --user-dict a.txt", "--user-dict"),
+        ("words --ngrams 0", "--ngrams"),
+        ("words --min-count -1", "--min-count"),
+        ("words --encoding nonsense", "--encoding"),
+        ("words --workers -1", "--workers"),
+        ("words --chunk-size 0", "--chunk-size"),
+        ("words --memory lots", "--memory"),
+        ("words --total --top 3", "--top"),
+        ("words --reducers 3", "--reducers"),
+        ("fields -f 0", "--field"),
+        ("fields -f 3-2", "--field"),
+        ("fields -f 1,,2", "--field"),
+        ("fields --sep :", "--sep"),
+    ],
+)
+def test_usage_errors_name_the_flag(arguments, flag):
+    assert flag in refusal(*arguments.split(), write("a.txt", "a"), status=2)
+
+
+def test_a_bare_string_is_not_a_list():
+    with pytest.raises(ValueError, match="stopwords"):
+        words("a", stopwords="the")
+    with pytest.raises(TypeError, match="iterable of str"):
+        fastmr.texts("abc")

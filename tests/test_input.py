@@ -1,0 +1,260 @@
+import bz2
+import gzip
+import io
+import json
+import lzma
+import os
+import subprocess
+import tarfile
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import COMMAND, cli, many_words, posix_only, refusal, tsv, write
+
+import fastmr
+
+COMPRESS = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+    ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+TEXT = many_words(40_000, 3000)
+EXPECTED = Counter(TEXT.split())
+
+
+def paths_of(source):
+    found = fastmr.map_reduce(source, lambda _: [(fastmr.context().path, 1)], workers=0)
+    return [path.replace(os.sep, "/") for path, _ in found]
+
+
+def test_folders_globs_and_names():
+    for name in ["b.txt", "a/z.txt", "a/_x", ".git/c", "_SUCCESS", ".b.crc", "notes[2].txt", "_draft.txt"]:
+        write(f"in/{name}", "word")
+    assert paths_of("in") == ["in/a/z.txt", "in/b.txt", "in/notes[2].txt"]
+    assert paths_of("in/*.txt") == ["in/b.txt", "in/notes[2].txt"]
+    assert paths_of("in/**/z*") == ["in/a/z.txt"]
+    named = ["in/notes[2].txt", "in/_draft.txt", "in/b.txt", "in/b.txt"]
+    assert paths_of([Path(name) for name in named]) == named
+    assert cli("in").stderr.strip() == b"fastmr: skipped 3 names that start with . or _"
+
+
+@pytest.mark.parametrize("source", ["absent.txt", "*.absent", "empty"])
+def test_a_source_that_matches_nothing(source):
+    write("empty/_SUCCESS", "")
+    with pytest.raises(FileNotFoundError):
+        fastmr.word_count([write("a.txt", "a"), source])
+    assert source in refusal(source)
+
+
+@posix_only
+def test_a_link_back_up_is_not_followed_for_ever():
+    write("in/sub/a.txt", "a")
+    os.symlink("..", "in/sub/up")
+    assert fastmr.word_count("in") == {"a": 1}
+
+
+def test_each_file_has_its_own_bom_and_its_own_last_word():
+    assert fastmr.word_count([write("a", "\ufeffone"), write("b", "\ufeffone")]) == {"one": 2}
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_streams(workers):
+    path = write("a.txt", "\ufeff" + TEXT * 3)
+    with open(path, "rb") as binary, open(path, encoding="utf-8") as text:
+        for source in (binary, text, io.BytesIO(TEXT.encode() * 3), fastmr.texts(TEXT.splitlines() * 3)):
+            assert fastmr.word_count(source, workers=workers) == EXPECTED + EXPECTED + EXPECTED
+
+
+def test_stdin_as_a_pipe_and_as_a_file():
+    assert cli("-", "--workers", 2, "--chunk-size", "1M", input=TEXT.encode()).stdout == tsv(EXPECTED)
+    with open(write("a.txt", TEXT), "rb") as file:
+        assert cli("-", stdin=file).stdout == tsv(EXPECTED)
+    assert "<stdin>, line 40001" in refusal("-", "--chunk-size", "1M", input=TEXT.encode() + b"\xff")
+
+
+@posix_only
+def test_process_substitution():
+    command = ["bash", "-c", '"$@" <(echo a b a) --workers 2', "bash", *COMMAND]
+    assert subprocess.check_output(command) == b"a\t2\nb\t1\n"
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        list, iter, pd.Series, pl.Series, pa.array,
+        lambda cells: pd.Series(cells, dtype=object),
+        lambda cells: pd.Series(cells, dtype="category"),
+        lambda cells: pa.chunked_array([["skipped", *cells[:1]], cells[1:]])[1:],
+        lambda cells: pa.array(cells).dictionary_encode(),
+    ],
+)  # fmt: skip
+def test_texts(column):
+    counts = fastmr.field_count(fastmr.texts(column(["a\nb", None, "a\r", "\nc"])))
+    assert counts == {"a": 2, "b": 1, "c": 1}
+
+
+@pytest.mark.parametrize("suffix", COMPRESS)
+def test_every_member_is_read(suffix):
+    members = COMPRESS[suffix](b"red bl") + COMPRESS[suffix](b"") + COMPRESS[suffix](b"ue red")
+    assert fastmr.word_count(write(f"a{suffix.upper()}", members)) == {"blue": 1, "red": 2}
+
+
+def test_xz_padding():
+    assert fastmr.word_count(write("a.xz", (lzma.compress(b"a ") + bytes(8)) * 2)) == {"a": 2}
+
+
+def test_a_gzip_header_that_is_split_between_reads():
+    from fastmr.storage.compression import decompress
+
+    with gzip.GzipFile("a long name", "wb", fileobj=(member := io.BytesIO())) as file:
+        file.write(b"text")
+    data = member.getvalue() * 2
+    for size in range(1, 40):
+        chunks = [data[at : at + size] for at in range(0, len(data), size)]
+        assert b"".join(decompress(chunks, ".gz")) == b"texttext"
+
+
+@pytest.mark.parametrize("suffix", COMPRESS)
+def test_a_cut_or_damaged_file_is_never_a_partial_count(suffix):
+    member = COMPRESS[suffix](b"some words " * 20)
+    whole = member * 2
+    faults = [whole[:size] for size in range(len(whole)) if size != len(member)]
+    faults += [member + b"?" + member[1:], whole + b"junk", member + bytes(len(member) - 1) + b"x"]
+    for data in faults:
+        with pytest.raises(fastmr.Error, match=f"bad{suffix}: .*(cut short|damaged)"):
+            fastmr.word_count(write(f"bad{suffix}", data))
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2"])
+def test_a_lone_large_archive_is_shared_out(suffix):
+    half = COMPRESS[suffix](many_words(60_000, 400_000).encode())
+    copies = 1 if suffix == ".bz2" else 2
+    expected = fastmr.word_count(write(f"half{suffix}", half * copies), workers=0)
+    whole = half * 2 * copies
+    assert cli(write(f"a{suffix}", whole), "--workers", 2).stdout == tsv(expected + expected)
+    middle, later = len(whole) // 2, len(whole) * 4 // 5
+    for damaged in (
+        whole[:-1], whole[:-7], whole[:later], whole[: middle + 3], whole + b"junk",
+        whole[:middle] + b"?" + whole[middle + 1 :], whole[:later] + b"????" + whole[later + 4 :],
+    ):  # fmt: skip
+        done = cli(write(f"a{suffix}", damaged), "--workers", 2, status=1)
+        assert (done.stdout, f"fastmr: a{suffix}: ".encode() in done.stderr) == (b"", True)
+
+
+def test_archives_and_misnamed_files_are_refused():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.write(write("a.txt", TEXT))
+    for name, mode in (("a.tar.gz", "w:gz"), ("a.tgz", "w:gz"), ("a.tar", "w")):
+        with tarfile.open(name, mode) as archive:
+            archive.add("a.txt")
+    write("gzip.txt", gzip.compress(b"a"))
+    causes = {"a.zip": "zip", "a.tar.gz": "tar", "a.tgz": "tar", "a.tar": "tar", "gzip.txt": "gzip"}
+    for name, cause in causes.items():
+        for chunk_size in (None, 100_000):
+            with pytest.raises(fastmr.Error, match=f"^{name}: it .* {cause} "):
+                fastmr.word_count(name, errors="replace", workers=0, chunk_size=chunk_size)
+
+
+@pytest.mark.parametrize("chunk_size", [1, 2, 3, None])
+def test_utf_16_whose_bytes_hold_a_newline(chunk_size):
+    path = write("a.txt", "上海 上海".encode("utf-16"))
+    assert fastmr.word_count(path, encoding="utf-16", chunk_size=chunk_size) == {"上海": 2}
+
+
+@pytest.mark.parametrize("flags", ["words", "words --tokens ascii", "fields --suffix absent"])
+def test_gbk_without_the_flag_points_to_it(flags):
+    path = write("a.txt", "ok\n话说天下大势\n".encode("gbk"))
+    assert "a.txt, line 2" in (line := refusal(*flags.split(), path))
+    assert "--encoding" in line
+    assert cli(*flags.split(), path, "--encoding", "gb18030").stdout == cli(*flags.split(), write("b.txt", "ok\n话说天下大势\n")).stdout
+
+
+def test_bad_bytes_in_another_encoding_name_their_line():
+    path = write("a.txt", "话说\n".encode("gbk") * 50 + b"\xff\n")
+    with pytest.raises(fastmr.Error, match="line 51: the text is not valid GBK"):
+        fastmr.word_count(path, encoding="gbk", workers=0, chunk_size=17)
+
+
+CELLS = {"007": 1, "NA": 1, "two": 1, 'lines, "here"; too': 1}
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        'id,text\n1,007\n2,NA\n3,"two\nlines, ""here""; too"\n4,\n',
+        '\ufeffid;text\r\n1;007\r\n\r\n2;NA\r\n;\r\n3;"two\r\nlines, ""here""; too"',
+        'Survey of 2026,\n,\nid,text\n1,007\n2,NA\n  \n3,"two\nlines, ""here""; too"\n',
+        'sep=;\r"id";" text "\r1;007\r2;NA\r3;"two\rlines, ""here""; too"\r',
+        'text\n007\n\nNA\n"two\nlines, ""here""; too"\n',
+    ],
+)
+def test_csv_as_spreadsheets_save_it(contents):
+    assert fastmr.field_count(write("a.csv", contents), column="text") == CELLS
+    path = write("b.csv", contents.encode("utf-16").replace(b"\xff\xfe\xff\xfe", b"\xff\xfe"))
+    assert fastmr.field_count(path, column="text", encoding="utf-16") == CELLS
+
+
+def test_csv_cells_that_span_batches():
+    row = '5" disk,"' + "a line\n" * 999 + 'end"\n'
+    counts = fastmr.field_count(write("a.csv", "size,text\n" + row * 700), column="text")
+    assert counts == {"a line": 999 * 700, "end": 700}
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "cause"),
+    [
+        ("a.csv", 'id,text\n1,"open\n2,b\n', "quote is never closed"),
+        ("a.csv", "id,text\n1,a,b\n", "this row has 3"),
+        ("a.csv", "text,text\n1,2\n", "more than one column"),
+        ("a.csv", "id;body\n1;a\n", r"columns are \['id', 'body'\]"),
+        ("a.tsv", "id\tbody\n1\ta\n", r"columns are \['id', 'body'\]"),
+        ("a.jsonl", '{"id": 1}\n{"body": "a"}\n', r"columns are \['id', 'body'\]"),
+        ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2: it is not one JSON object"),
+        ("a.json", '[{"text": "a"}]', "line 1: it is not one JSON object"),
+        ("a.parquet", "text", "not Parquet"),
+        ("a.txt", "text", "needs a file named"),
+    ],
+)
+def test_a_column_that_cannot_be_read(name, contents, cause):
+    with pytest.raises(fastmr.Error, match=f"^{name}.*{cause}"):
+        fastmr.word_count(write(name, contents), column="text")
+
+
+def test_tsv_has_no_quoting():
+    assert fastmr.field_count(write("a.tsv", 'a\ttext\n1\t"x\n2\ty\n'), column="text") == {'"x': 1, "y": 1}
+
+
+@pytest.mark.parametrize("chunk_size", [None, 700_000])
+def test_json_lines_with_unruly_other_columns(chunk_size):
+    rows = [
+        {"other": 1}, {"text": "a b", "other": "x"}, {"text": None}, {"text": "a", "other": [1]},
+        {"text": "c " * 2_000_000}, {"other": float("nan"), "text": "b"}, {"other": "\ud800", "text": 404},
+    ]  # fmt: skip
+    lines = "\ufeff" + "\r\n\r\n".join(map(json.dumps, rows))
+    for path in (write("a.jsonl", lines), write("a.json.gz", gzip.compress(lines.encode()))):
+        counts = fastmr.word_count(path, column="text", chunk_size=chunk_size)
+        assert counts == {"a": 2, "b": 2, "c": 2_000_000, "404": 1}
+
+
+@pytest.mark.parametrize("row_group_size", [777, None])
+def test_parquet(row_group_size):
+    lines = [*TEXT.splitlines(), None]
+    pq.write_table(pa.table({"n": range(len(lines)), "text": lines}), "a.parquet", row_group_size)
+    assert fastmr.word_count("a.parquet", column="text", workers=3, chunk_size=999) == EXPECTED
+    assert len(fastmr.field_count("a.parquet", column="n")) == len(lines)
+    with pytest.raises(fastmr.Error, match=r"columns are \['n', 'text'\]"):
+        fastmr.word_count("a.parquet", column="body")
+    with pytest.raises(fastmr.Error, match="Parquet file"):
+        fastmr.word_count("a.parquet")
+
+
+def test_an_earlier_result_is_read_as_its_lines():
+    counts = fastmr.word_count(fastmr.texts(["a b b c c"]))
+    assert fastmr.field_count(counts, 2, sep="\t") == {"1": 1, "2": 2}

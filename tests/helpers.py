@@ -39,7 +39,9 @@ def refusal(*arguments, status=1, **options):
 
 
 def python(script, status=0, **options):
-    done = subprocess.run([sys.executable, write("script.py", script)], capture_output=True, **options)
+    done = subprocess.run(
+        [sys.executable, write("script.py", script)], capture_output=True, **options
+    )
     assert done.returncode == status, done.stderr.decode()
     return done.stdout.decode().replace("\r\n", "\n")
 
@@ -61,9 +63,9 @@ def many_words(n_lines, n_words, seed=0):
 
 
 def program(name):
-    return shutil.which(name, path=f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}") or pytest.skip(
-        f"needs {name}"
-    )
+    return shutil.which(
+        name, path=f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    ) or pytest.skip(f"needs {name}")
 
 
 def jars(name):

@@ -37,7 +37,9 @@ TOKENIZERS = {
 }
 
 
-def word_count(text, tokens="whitespace", pattern=None, ngrams=1, lower=False, stopwords=(), **rest):
+def word_count(
+    text, tokens="whitespace", pattern=None, ngrams=1, lower=False, stopwords=(), **rest
+):
     def fold(token):
         token = token.lower() if lower else token
         return unicodedata.normalize("NFC", token) if tokens == "words" else token

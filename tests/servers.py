@@ -26,7 +26,9 @@ def is_listening(port):
 @contextlib.contextmanager
 def running(command, folder, **options):
     with open(folder / "log", "ab") as log:
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log, **options)
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=folder, stdout=log, stderr=log, **options
+        )
     try:
         yield process
     finally:
@@ -44,15 +46,29 @@ class Dask(contextlib.ExitStack):
         self.folder, port = folder, free_port()
         self.address = f"tcp://{HOST}:{port}"
         self.n_started = 0
-        self.enter_context(running([sys.executable, "-m", "dask", "scheduler", "--port", port, *self.QUIET], folder))
+        self.enter_context(
+            running(
+                [sys.executable, "-m", "dask", "scheduler", "--port", port, *self.QUIET], folder
+            )
+        )
         wait_for(lambda: is_listening(port), 60)
 
     def add_worker(self, **variables):
         self.n_started += 1
         (own := self.folder / f"worker-{self.n_started}").mkdir()
-        command = [sys.executable, "-m", "dask", "worker", self.address, "--nthreads=1", "--no-nanny"]
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            "worker",
+            self.address,
+            "--nthreads=1",
+            "--no-nanny",
+        ]
         command += ["--memory-limit=4GB", "--local-directory", own, *self.QUIET]
-        return self.enter_context(running(command, own, env={**os.environ, "TMPDIR": str(own), **variables}))
+        return self.enter_context(
+            running(command, own, env={**os.environ, "TMPDIR": str(own), **variables})
+        )
 
 
 def s3_variables(port):
@@ -80,7 +96,12 @@ def rclone(protocol, folder, port, *flags):
 @contextlib.contextmanager
 def hdfs(folder):
     url = f"hdfs://{HOST}:{free_port()}"
-    addresses = ("namenode.http-address", "datanode.address", "datanode.ipc.address", "datanode.http.address")
+    addresses = (
+        "namenode.http-address",
+        "datanode.address",
+        "datanode.ipc.address",
+        "datanode.http.address",
+    )
     properties = {f"dfs.{name}": f"{HOST}:{free_port()}" for name in addresses} | {
         "fs.defaultFS": url,
         "hadoop.tmp.dir": folder / "data",
@@ -91,7 +112,9 @@ def hdfs(folder):
         "dfs.permissions.enabled": "false",
         "dfs.webhdfs.enabled": "false",
     }
-    settings = "".join(f"<property><name>{n}</name><value>{v}</value></property>" for n, v in properties.items())
+    settings = "".join(
+        f"<property><name>{n}</name><value>{v}</value></property>" for n, v in properties.items()
+    )
     for name in ("core", "hdfs"):
         write(folder / "conf" / f"{name}-site.xml", f"<configuration>{settings}</configuration>")
     for name in ("hdfs", "datanode", "static"):
@@ -101,11 +124,19 @@ def hdfs(folder):
         "log4j.rootLogger=INFO,out\nlog4j.appender.out=org.apache.log4j.ConsoleAppender\n"
         "log4j.appender.out.layout=org.apache.log4j.SimpleLayout\n",
     )
-    java = [program("java"), "-Xmx512m", "-Djava.net.preferIPv4Stack=true", f"-Djava.io.tmpdir={folder}"]
+    java = [
+        program("java"),
+        "-Xmx512m",
+        "-Djava.net.preferIPv4Stack=true",
+        f"-Djava.io.tmpdir={folder}",
+    ]
     java += ["-cp", f"conf:{jars('hdfs')}"]
     name_node = [*java, "org.apache.hadoop.hdfs.server.namenode.NameNode"]
     subprocess.run([*name_node, "-format", "-force"], cwd=folder, check=True, capture_output=True)
-    with running(name_node, folder), running([*java, "org.apache.hadoop.hdfs.server.datanode.DataNode"], folder):
+    with (
+        running(name_node, folder),
+        running([*java, "org.apache.hadoop.hdfs.server.datanode.DataNode"], folder),
+    ):
         wait_for(lambda: b"Successfully sent block report" in (folder / "log").read_bytes(), 120)
         yield url
 

@@ -22,7 +22,10 @@ def fields(text, field=None, **options):
         ("हिन्दी भाषा। हिन्दी", {"हिन्दी": 2, "भाषा": 1}),
         ("ΟΔΟΣ οδος", {"οδος": 2}),
         ("cafe\u0301 CAFÉ\xa0café", {"café": 3}),
-        ("don't don’t 'tis dogs' a''b", {"don't": 1, "don’t": 1, "tis": 1, "dogs": 1, "a": 1, "b": 1}),
+        (
+            "don't don’t 'tis dogs' a''b",
+            {"don't": 1, "don’t": 1, "tis": 1, "dogs": 1, "a": 1, "b": 1},
+        ),
         ("上海abc海，x_1", {"上": 1, "海": 2, "abc": 1, "x_1": 1}),
         ("\u0301a İ", {"a": 1, "i\u0307": 1}),
     ],
@@ -47,13 +50,20 @@ def test_jieba_takes_a_dictionary_to_the_workers(workers):
     options = {"tokens": "jieba", "workers": workers}
     assert "云杉数据港" not in words(text, **options)
     user_dict = write("dict.txt", "\ufeff云杉数据港 100 n\r\n\r\n另一个词\r\n")
-    assert words(text, user_dict=user_dict, **options) == {"我们": 2, "在": 1, "云杉数据港": 1, "工作": 1}
+    assert words(text, user_dict=user_dict, **options) == {
+        "我们": 2,
+        "在": 1,
+        "云杉数据港": 1,
+        "工作": 1,
+    }
     assert "工作 我们" in words(text, ngrams=2, **options)
 
 
 def test_a_callable_tokenizer_and_its_failures():
     assert words("a,B\nb", tokens=lambda line: line.split(","), lower=True) == {"a": 1, "b": 2}
-    with pytest.raises(fastmr.JobError, match=r"tokenizer failed on <texts>, line 2: 'x'") as caught:
+    with pytest.raises(
+        fastmr.JobError, match=r"tokenizer failed on <texts>, line 2: 'x'"
+    ) as caught:
         words("1\nx", tokens=lambda line: [str(int(line))])
     assert isinstance(caught.value.__cause__, ValueError)
     with pytest.raises(fastmr.JobError, match="iterable of str"):
@@ -71,7 +81,9 @@ def test_wikipedia_titles():
 def test_fields_come_in_the_order_named():
     assert fields(" a \t b  c d", "3-,1") == {"c d a": 1}
     assert fields("a::b::::c", "4,2-3", sep="::") == {"c::b::": 1}
-    assert fields('1 "GET /a b" "say \\"hi\\" ""x"""', "2,3", quoted=True) == {'GET /a b say "hi" "x"': 1}
+    assert fields('1 "GET /a b" "say \\"hi\\" ""x"""', "2,3", quoted=True) == {
+        'GET /a b say "hi" "x"': 1
+    }
 
 
 def test_lines_that_lack_the_field(capsys):

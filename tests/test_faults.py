@@ -13,7 +13,18 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import COMMAND, cli, linux_only, many_words, parts, python, refusal, tsv, wait_for, write
+from helpers import (
+    COMMAND,
+    cli,
+    linux_only,
+    many_words,
+    parts,
+    python,
+    refusal,
+    tsv,
+    wait_for,
+    write,
+)
 
 import fastmr
 from fastmr.jobs.words import WordJob
@@ -78,7 +89,9 @@ def test_three_deaths_name_the_split_and_the_signal():
 @pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
 def test_a_signal_to_the_command_leaves_nothing(sent, status, temp_dir):
     arguments = [write("job.py", SLOW_JOB), write("a.txt", TEXT), "--output-dir=out", "--workers=2"]
-    with subprocess.Popen([*COMMAND, "run", *arguments, "--temp-dir", temp_dir], stderr=subprocess.PIPE) as job:
+    with subprocess.Popen(
+        [*COMMAND, "run", *arguments, "--temp-dir", temp_dir], stderr=subprocess.PIPE
+    ) as job:
         wait_for(lambda: len(list(Path().glob("started-*"))) == 2)
         workers = psutil.Process(job.pid).children()
         (scratch,) = temp_dir.iterdir()
@@ -149,11 +162,23 @@ def test_a_log_that_grows_is_counted_as_it_was():
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_write_that_fails_names_the_folder_and_spares_the_old_file(workers, temp_dir):
-    job = [write("a.txt", TEXT), "-o", write("out/old.tsv", "old"), "--temp-dir", temp_dir, "--workers", workers]
+    job = [
+        write("a.txt", TEXT),
+        "-o",
+        write("out/old.tsv", "old"),
+        "--temp-dir",
+        temp_dir,
+        "--workers",
+        workers,
+    ]
     assert f"{temp_dir}" in refusal(*job, **limited("RLIMIT_FSIZE", 100_000))
     line = refusal(*job[:-2], "--prefix=w1", **limited("RLIMIT_FSIZE", 100_000))
     assert f"{os.path.abspath('out')}: cannot write here" in line
-    assert (parts("out"), os.listdir("out"), os.listdir(temp_dir)) == ({"old.tsv": b"old"}, ["old.tsv"], [])
+    assert (parts("out"), os.listdir("out"), os.listdir(temp_dir)) == (
+        {"old.tsv": b"old"},
+        ["old.tsv"],
+        [],
+    )
 
 
 def test_a_full_device():
@@ -172,7 +197,10 @@ def test_an_allocation_that_fails_is_a_memory_error(workers):
 def test_counts_past_32_bits():
     counts = fastmr.load(write("a.tsv", f"a\t{2**32 - 1}\n")) + fastmr.word_count(write("b", "a a"))
     counts.save("b.tsv")
-    assert (counts.most_common(), Path("b.tsv").read_text()) == ([("a", 2**32 + 1)], f"a\t{2**32 + 1}\n")
+    assert (counts.most_common(), Path("b.tsv").read_text()) == (
+        [("a", 2**32 + 1)],
+        f"a\t{2**32 + 1}\n",
+    )
     with pytest.raises(OverflowError):
         sum([fastmr.load(write("c.tsv", f"a\t{2**62}\n"))] * 2)
 
@@ -230,7 +258,9 @@ class TestMemory:
     def peak_of(self, *arguments, **options):
         """The most anonymous memory, in MiB, that any process of the command was seen to have."""
         peak = 0
-        with subprocess.Popen([*COMMAND, *arguments, "--memory=32M", "--workers=2"], **options) as job:
+        with subprocess.Popen(
+            [*COMMAND, *arguments, "--memory=32M", "--workers=2"], **options
+        ) as job:
             while job.poll() is None:
                 with contextlib.suppress(psutil.Error):
                     for process in [parent := psutil.Process(job.pid), *parent.children()]:
@@ -240,7 +270,10 @@ class TestMemory:
         return peak >> 20
 
     def test_counting_spills_and_merges_in_passes(self):
-        assert self.peak_of(write("a.txt", self.TEXT), "-o", "a.tsv", **limited("RLIMIT_NOFILE", 36)) < 32
+        assert (
+            self.peak_of(write("a.txt", self.TEXT), "-o", "a.tsv", **limited("RLIMIT_NOFILE", 36))
+            < 32
+        )
         assert Path("a.tsv").read_bytes() == tsv(Counter(self.TEXT.split()))
 
     def test_one_key_with_more_values_than_memory(self):
@@ -250,13 +283,17 @@ def mapper(line):
 def reducer(key, lines):
     yield key, sum(map(len, lines))
 """
-        assert self.peak_of("run", write("job.py", job), write("a.txt", self.TEXT), "-o", "a.tsv") < 36
+        assert (
+            self.peak_of("run", write("job.py", job), write("a.txt", self.TEXT), "-o", "a.tsv") < 36
+        )
         assert Path("a.tsv").read_text() == f"all\t{4 * (len(self.TEXT) - 900_000)}\n"
 
     def test_values_keep_their_order_through_merge_passes(self):
         job = "def mapper(line):\n    yield int(line) % 3, int(line)\nreducer = 'list'"
         path = write("a.txt", "".join(f"{n}\n" for n in range(300)))
-        done = cli("run", write("job.py", job), path, "--chunk-size=9", **limited("RLIMIT_NOFILE", 32))
+        done = cli(
+            "run", write("job.py", job), path, "--chunk-size=9", **limited("RLIMIT_NOFILE", 32)
+        )
         assert done.stdout.decode() == "".join(f"{k}\t{list(range(k, 300, 3))}\n" for k in range(3))
 
     def test_too_small_a_budget_is_refused_with_the_least(self):

@@ -1,5 +1,6 @@
 """Byte for byte against real Hadoop and real Java."""
 
+import os
 import random
 import subprocess
 
@@ -39,7 +40,10 @@ KEY_JOBS = [
 
 def keys():
     draw = random.Random(0)
-    names, numbers = ["ab", "ac", "b ", "中文", "éa"], ["-2", "-1.5", "abc", "1e3", "1.5", "007", "9", "10"]
+    names, numbers = (
+        ["ab", "ac", "b ", "中文", "éa"],
+        ["-2", "-1.5", "abc", "1e3", "1.5", "007", "9", "10"],
+    )
     return "".join(f"{draw.choice(names)},{draw.choice(numbers)},{n}\n" for n in range(200))
 
 
@@ -60,7 +64,9 @@ def hadoop(tmp_path_factory):
         for word in (rule, folder / source, folder / str(number), reducers, options)
     ]
     source = ROOT / "tests" / "hadoop" / "Jobs.java"
-    subprocess.run([program("java"), "-cp", jars("hadoop"), source, *arguments], check=True)
+    subprocess.run([program("javac"), "-cp", jars("hadoop"), "-d", folder, source], check=True)
+    class_path = f"{jars('hadoop')}{os.pathsep}{folder}"
+    subprocess.run([program("java"), "-cp", class_path, "Jobs", *arguments], check=True)
     return folder
 
 
@@ -70,7 +76,6 @@ def test_part_files(hadoop, tokens, source, reducers, resources):
     counts = fastmr.word_count(hadoop / source, tokens=tokens, errors="replace", **resources)
     counts.save_parts("out", reducers)
     theirs = hadoop / str(WORD_JOBS.index((tokens, source, reducers)))
-    write(theirs / "_SUCCESS", "")
     assert parts("out") == parts(theirs)
     assert fastmr.load(theirs) == counts
 

@@ -35,7 +35,16 @@ def paths_of(source):
 
 
 def test_folders_globs_and_names():
-    for name in ["b.txt", "a/z.txt", "a/_x", ".git/c", "_SUCCESS", ".b.crc", "notes[2].txt", "_draft.txt"]:
+    for name in [
+        "b.txt",
+        "a/z.txt",
+        "a/_x",
+        ".git/c",
+        "_SUCCESS",
+        ".b.crc",
+        "notes[2].txt",
+        "_draft.txt",
+    ]:
         write(f"in/{name}", "word")
     assert paths_of("in") == ["in/a/z.txt", "in/b.txt", "in/notes[2].txt"]
     assert paths_of("in/*.txt") == ["in/b.txt", "in/notes[2].txt"]
@@ -68,15 +77,24 @@ def test_each_file_has_its_own_bom_and_its_own_last_word():
 def test_streams(workers):
     path = write("a.txt", "\ufeff" + TEXT * 3)
     with open(path, "rb") as binary, open(path, encoding="utf-8") as text:
-        for source in (binary, text, io.BytesIO(TEXT.encode() * 3), fastmr.texts(TEXT.splitlines() * 3)):
+        for source in (
+            binary,
+            text,
+            io.BytesIO(TEXT.encode() * 3),
+            fastmr.texts(TEXT.splitlines() * 3),
+        ):
             assert fastmr.word_count(source, workers=workers) == EXPECTED + EXPECTED + EXPECTED
 
 
 def test_stdin_as_a_pipe_and_as_a_file():
-    assert cli("-", "--workers", 2, "--chunk-size", "1M", input=TEXT.encode()).stdout == tsv(EXPECTED)
+    assert cli("-", "--workers", 2, "--chunk-size", "1M", input=TEXT.encode()).stdout == tsv(
+        EXPECTED
+    )
     with open(write("a.txt", TEXT), "rb") as file:
         assert cli("-", stdin=file).stdout == tsv(EXPECTED)
-    assert "<stdin>, line 40001" in refusal("-", "--chunk-size", "1M", input=TEXT.encode() + b"\xff")
+    assert "<stdin>, line 40001" in refusal(
+        "-", "--chunk-size", "1M", input=TEXT.encode() + b"\xff"
+    )
 
 
 @posix_only
@@ -173,7 +191,10 @@ def test_gbk_without_the_flag_points_to_it(flags):
     path = write("a.txt", "ok\n话说天下大势\n".encode("gbk"))
     assert "a.txt, line 2" in (line := refusal(*flags.split(), path))
     assert "--encoding" in line
-    assert cli(*flags.split(), path, "--encoding", "gb18030").stdout == cli(*flags.split(), write("b.txt", "ok\n话说天下大势\n")).stdout
+    assert (
+        cli(*flags.split(), path, "--encoding", "gb18030").stdout
+        == cli(*flags.split(), write("b.txt", "ok\n话说天下大势\n")).stdout
+    )
 
 
 def test_bad_bytes_in_another_encoding_name_their_line():
@@ -228,7 +249,10 @@ def test_a_column_that_cannot_be_read(name, contents, cause):
 
 
 def test_tsv_has_no_quoting():
-    assert fastmr.field_count(write("a.tsv", 'a\ttext\n1\t"x\n2\ty\n'), column="text") == {'"x': 1, "y": 1}
+    assert fastmr.field_count(write("a.tsv", 'a\ttext\n1\t"x\n2\ty\n'), column="text") == {
+        '"x': 1,
+        "y": 1,
+    }
 
 
 @pytest.mark.parametrize("chunk_size", [None, 700_000])

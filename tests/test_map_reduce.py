@@ -44,8 +44,12 @@ def test_a_job_with_a_combiner_in_workers():
 
 @pytest.mark.parametrize("reducer", [None, "list"])
 def test_input_order_is_kept(reducer):
-    result = fastmr.map_reduce(lines(*range(5000)), lambda n: [("k", int(n))], reducer, chunk_size=99)
-    assert list(result) == ([("k", list(range(5000)))] if reducer else [("k", n) for n in range(5000)])
+    result = fastmr.map_reduce(
+        lines(*range(5000)), lambda n: [("k", int(n))], reducer, chunk_size=99
+    )
+    assert list(result) == (
+        [("k", list(range(5000)))] if reducer else [("k", n) for n in range(5000)]
+    )
 
 
 def test_equal_keys_are_one_group_under_the_first():
@@ -55,7 +59,9 @@ def test_equal_keys_are_one_group_under_the_first():
 
 
 def test_parts_do_not_depend_on_the_hash_seed():
-    job = write("job.py", "def mapper(w):\n    return [(w, 1), ((w, 1), 1), (None, 1)]\nreducer = 'sum'")
+    job = write(
+        "job.py", "def mapper(w):\n    return [(w, 1), ((w, 1), 1), (None, 1)]\nreducer = 'sum'"
+    )
     for seed in "12":
         environment = {**os.environ, "PYTHONHASHSEED": seed}
         cli("run", job, lines(*"abcdef"), "--output-dir", seed, "--reducers", 3, env=environment)
@@ -85,18 +91,25 @@ def test_values_are_taken_as_they_were_when_emitted():
             seen.append(word)
             yield "k", seen
 
-    assert dict(fastmr.map_reduce(lines("a b"), mapper, "list", workers=0)) == {"k": [["a"], ["a", "b"]]}
+    assert dict(fastmr.map_reduce(lines("a b"), mapper, "list", workers=0)) == {
+        "k": [["a"], ["a", "b"]]
+    }
 
 
 def test_chains_joins_and_counts_as_a_source():
     counts = fastmr.word_count(lines("a b b c c"))
     by_count = fastmr.map_reduce(counts, lambda pair: [(pair[1], pair[0])], "list")
-    assert dict(fastmr.map_reduce(by_count, lambda pair: [(len(pair[1]), 1)], "sum")) == {1: 1, 2: 1}
+    assert dict(fastmr.map_reduce(by_count, lambda pair: [(len(pair[1]), 1)], "sum")) == {
+        1: 1,
+        2: 1,
+    }
 
     def tag(record):
         yield record[0], fastmr.context().source_index
 
-    joined = fastmr.map_reduce([counts, [write("x", "b"), write("y", "c")], fastmr.texts(["a"])], tag, "list")
+    joined = fastmr.map_reduce(
+        [counts, [write("x", "b"), write("y", "c")], fastmr.texts(["a"])], tag, "list"
+    )
     assert dict(joined) == {"a": [0, 2], "b": [0, 1], "c": [0, 1]}
 
 
@@ -125,7 +138,9 @@ def test_a_wrong_shape_shows_the_right_one(mapper, reducer):
 
 def test_other_misuse():
     def job(reducer, **options):
-        return fastmr.map_reduce(lines("a", "a"), lambda w: [(w, "1")], reducer, workers=0, **options)
+        return fastmr.map_reduce(
+            lines("a", "a"), lambda w: [(w, "1")], reducer, workers=0, **options
+        )
 
     with pytest.raises(fastmr.JobError, match="must keep its key"):
         job(lambda key, values: [], combiner=lambda key, values: [("other", 1)])
@@ -223,7 +238,9 @@ def test_setup_runs_once_in_each_worker():
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_print_never_mixes_with_the_result(workers):
-    job = write("job.py", "print('top')\ndef mapper(line):\n    print('noise')\n    yield line, 1\n")
+    job = write(
+        "job.py", "print('top')\ndef mapper(line):\n    print('noise')\n    yield line, 1\n"
+    )
     done = cli("run", job, lines("a"), "--workers", workers)
     assert (done.stdout, done.stderr.split()) == (b"a\t1\n", [b"top", b"noise"])
 

@@ -13,7 +13,22 @@ from helpers import COMMAND, cli, many_words, parts, posix_only, python, refusal
 
 import fastmr
 
-AWKWARD = ["=1+1", "'=1", "'tis", "-2", "@x", " +1", "007", "null", "NA", "a\tb", 'say "hi"', "a,b;c", "", "上海"]
+AWKWARD = [
+    "=1+1",
+    "'=1",
+    "'tis",
+    "-2",
+    "@x",
+    " +1",
+    "007",
+    "null",
+    "NA",
+    "a\tb",
+    'say "hi"',
+    "a,b;c",
+    "",
+    "上海",
+]
 
 
 def counts_of(keys):
@@ -24,7 +39,10 @@ def result_of(pairs):
     return fastmr.map_reduce(fastmr.texts(["x"]), lambda _: pairs, workers=0)
 
 
-@pytest.mark.parametrize("name", ["a.tsv", "a", "a.CSV", "a.jsonl", "a.parquet", "a.gz", "a.csv.bz2", "a.jsonl.xz", "a.tsv.zst"])
+@pytest.mark.parametrize(
+    "name",
+    ["a.tsv", "a", "a.CSV", "a.jsonl", "a.parquet", "a.gz", "a.csv.bz2", "a.jsonl.xz", "a.tsv.zst"],
+)
 @pytest.mark.parametrize("keys", [AWKWARD * 2, []])
 def test_load_gives_back_what_was_saved(name, keys):
     counts_of(keys).save(name)
@@ -44,9 +62,14 @@ def test_redirected_output_keeps_what_is_around_it():
     for mode in ("wb", "ab"):
         with open(f"out.{mode}", mode, buffering=0) as file:
             file.write(b"before\n")
-            subprocess.run([*COMMAND, write("in.txt", text), "--workers=2"], stdout=file, check=True)
+            subprocess.run(
+                [*COMMAND, write("in.txt", text), "--workers=2"], stdout=file, check=True
+            )
             file.write(b"after\n")
-        assert Path(f"out.{mode}").read_bytes() == b"before\n" + tsv(Counter(text.split())) + b"after\n"
+        assert (
+            Path(f"out.{mode}").read_bytes()
+            == b"before\n" + tsv(Counter(text.split())) + b"after\n"
+        )
 
 
 def test_no_csv_cell_can_run_as_a_formula():
@@ -62,7 +85,9 @@ def test_no_csv_cell_can_run_as_a_formula():
 
 def test_pairs_as_text():
     day = datetime.date(2026, 1, 2)
-    result = result_of([(("a", 1, day), ["é", day]), (None, "x\ty"), (1.5, {"k": True}), (day, 2**70)])
+    result = result_of(
+        [(("a", 1, day), ["é", day]), (None, "x\ty"), (1.5, {"k": True}), (day, 2**70)]
+    )
     result.save("a.tsv")
     result.save("a.jsonl")
     assert Path("a.tsv").read_text("utf-8") == (
@@ -97,14 +122,19 @@ def test_tables():
     assert len(counts_of([]).to_pandas()) == len(result_of([]).to_arrow()) == 0
     result = result_of([(("a", 1), [1]), (("b", 2), [2.5])])
     result.save("a.parquet")
-    rows = [{"key": {"f0": "a", "f1": 1}, "value": [1]}, {"key": {"f0": "b", "f1": 2}, "value": [2.5]}]
+    rows = [
+        {"key": {"f0": "a", "f1": 1}, "value": [1]},
+        {"key": {"f0": "b", "f1": 2}, "value": [2.5]},
+    ]
     assert pq.read_table("a.parquet").to_pylist() == result.to_arrow().to_pylist() == rows
     assert result.to_pandas()["key"].tolist() == [("a", 1), ("b", 2)]
 
 
 def test_partitions_are_hadoops():
     counts_of(["", "a", "b", "c", "the", "Engineering", "é", "中文", "😀"]).save_parts("new/out", 3)
-    assert {name: text.decode().replace("\t1\n", "|") for name, text in parts("new/out").items()} == {
+    assert {
+        name: text.decode().replace("\t1\n", "|") for name, text in parts("new/out").items()
+    } == {
         "_SUCCESS": "",
         "part-r-00000": "Engineering|b|中文|",
         "part-r-00001": "|c|the|😀|",
@@ -121,7 +151,14 @@ def test_load_takes_a_file_that_windows_saved_again():
     assert fastmr.load(write("a.csv", "\ufeffkey;count\r\n'=a;1\r\n;\r\n")) == {"=a": 1}
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.tsv", "a\t1\nb\t1.5\n"), ("a.csv", "key,count\na,x\n"), ("a.jsonl", '{"key": "a", "value": [1]}')])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "a\t1\nb\t1.5\n"),
+        ("a.csv", "key,count\na,x\n"),
+        ("a.jsonl", '{"key": "a", "value": [1]}'),
+    ],
+)
 def test_load_refuses_values_that_are_not_counts(name, text):
     with pytest.raises(fastmr.Error, match=f"{name}.*not a key and its count"):
         fastmr.load(write(name, text))
@@ -159,7 +196,9 @@ def test_the_locale_changes_nothing():
 @posix_only
 def test_a_closed_pipe_ends_the_command_quietly():
     path = write("a.txt", many_words(30_000, 100_000))
-    done = subprocess.run(["bash", "-c", '"$@" | head -1', "-", *COMMAND, path], capture_output=True)
+    done = subprocess.run(
+        ["bash", "-c", '"$@" | head -1', "-", *COMMAND, path], capture_output=True
+    )
     assert (done.stdout.count(b"\n"), done.stderr) == (1, b"")
 
 
@@ -178,7 +217,10 @@ def on_a_terminal(*arguments):
 @posix_only
 def test_a_terminal_gets_aligned_bars_and_no_control_characters():
     path = write("a.txt", "上海 上海 \x1b[2J")
-    assert on_a_terminal(path, "--top", "2") == [f"上海     2  {'█' * 27}", rf"\x1b[2J  1  {'█' * 13}▌"]
+    assert on_a_terminal(path, "--top", "2") == [
+        f"上海     2  {'█' * 27}",
+        rf"\x1b[2J  1  {'█' * 13}▌",
+    ]
     assert on_a_terminal(path) == ["\\x1b[2J\t1", "上海\t2"]
 
 

@@ -14,18 +14,27 @@ from hypothesis import strategies as st
 import fastmr
 from fastmr._kernels import simd
 
-pytestmark = pytest.mark.property
-
 ATOMS = [
     *"aaabAB_1  \t\n\n\r\f\v\0,:'’\"\\.=éÉΣσİ\u0301\xa0\u3000上海😀\ufeff",
     "\r\n", "ab", "ing", "x" * 11, "y" * 23, "ж" * 12, " " * 60, "::", '""',
 ]  # fmt: skip
-BAD_BYTES = [b"\xff", b"\x80", b"\xc2", b"\xe0\x80", b"\xe4\xb8", b"\xed\xa0\x80", b"\xf4\x90\x80\x80"]
+BAD_BYTES = [
+    b"\xff",
+    b"\x80",
+    b"\xc2",
+    b"\xe0\x80",
+    b"\xe4\xb8",
+    b"\xed\xa0\x80",
+    b"\xf4\x90\x80\x80",
+]
 texts = st.lists(st.sampled_from(ATOMS), max_size=120).map("".join)
 short = st.lists(st.sampled_from(ATOMS), min_size=1, max_size=2).map("".join)
 
 pattern_atoms = st.sampled_from(
-    [*r"a b A ing . \w \W \s \S \d [a-z] [^a] [^\s] é ' , \b \B ^ $ \A \Z (?=a) (?<!b) \1".split(), " "]
+    [
+        *[r"a", r"b", r"A", r"ing", r".", r"\w", r"\W", r"\s", r"\S", r"\d", r"[a-z]", r"[^a]", r"[^\s]", r"é", r"'", r",", r"\b", r"\B", r"^", r"$", r"\A", r"\Z", r"(?=a)", r"(?<!b)", r"\1"],
+        " ",
+    ]
 )
 patterns = st.builds(
     str.__add__,
@@ -37,7 +46,11 @@ patterns = st.builds(
             st.builds("({})".format, inner),
             st.builds("(?:{}|{})".format, inner, inner),
             st.builds("(?i:{})".format, inner),
-            st.builds("{}{}".format, st.sampled_from(r"a \w \S . [a-z]".split()), st.sampled_from(["+", "*", "?", "+?"])),
+            st.builds(
+                "{}{}".format,
+                st.sampled_from([r"a", r"\w", r"\S", r".", r"[a-z]"]),
+                st.sampled_from(["+", "*", "?", "+?"]),
+            ),
         ),
         max_leaves=4,
     ),
@@ -50,7 +63,9 @@ filters = st.fixed_dictionaries(
         "min_count": st.integers(1, 2),
     },
 )
-one_filter = st.dictionaries(st.sampled_from(["prefix", "suffix", "contains"]), short, max_size=1) | st.fixed_dictionaries({"matching": patterns})
+one_filter = st.dictionaries(
+    st.sampled_from(["prefix", "suffix", "contains"]), short, max_size=1
+) | st.fixed_dictionaries({"matching": patterns})
 in_caller = st.fixed_dictionaries({"workers": st.just(0), "chunk_size": st.integers(1, 300)})
 in_workers = st.fixed_dictionaries({"workers": st.integers(1, 3), "chunk_size": st.integers(1, 99)})
 levels = st.sampled_from(simd.levels())
@@ -78,7 +93,15 @@ def test_workers(text, tokens, resources, level):
 
 
 @settings(max_examples=settings().max_examples * 5)
-@given(texts, st.sampled_from(list(reference.TOKENIZERS)), st.integers(1, 3), filters, one_filter, in_caller, levels)
+@given(
+    texts,
+    st.sampled_from(list(reference.TOKENIZERS)),
+    st.integers(1, 3),
+    filters,
+    one_filter,
+    in_caller,
+    levels,
+)
 def test_scanners(text, tokens, ngrams, common, chosen, resources, level):
     options = {"tokens": tokens, "ngrams": ngrams, **common, **chosen}
     counts = run(fastmr.word_count, level, text, **options, **resources)
@@ -130,21 +153,37 @@ def test_bad_bytes_mean_what_they_mean_to_python(data, tokens, resources, level)
 @given(texts, st.sampled_from(["utf-16", "utf-32-le", "gb18030", "utf-8-sig"]), in_caller)
 def test_encodings(text, encoding, resources):
     text = "a" + text
-    counts = fastmr.word_count(write("input.txt", text.encode(encoding)), encoding=encoding, **resources)
+    counts = fastmr.word_count(
+        write("input.txt", text.encode(encoding)), encoding=encoding, **resources
+    )
     assert dict(counts) == reference.word_count(text)
 
 
 @given(texts, in_caller)
 def test_a_mapper_sees_each_line_once_with_its_offset(text, resources):
     data = text.encode()
-    found = fastmr.map_reduce(write("input.txt", data), lambda line: [(fastmr.context().offset, line)], **resources)
+    found = fastmr.map_reduce(
+        write("input.txt", data), lambda line: [(fastmr.context().offset, line)], **resources
+    )
     offsets = itertools.accumulate(map(len, data.splitlines(keepends=True)), initial=0)
     assert list(found) == list(zip(offsets, reference.lines_of(text), strict=False))
 
 
-zones = st.integers(-600, 600).map(lambda minutes: datetime.timezone(datetime.timedelta(minutes=minutes)))
-edges = st.builds(int.__add__, st.sampled_from([2**53, -(2**53), 2**64, 10**400, -(10**400)]), st.integers(-300, 300))
-reals = st.booleans() | st.integers() | st.floats(allow_nan=False) | edges | st.sampled_from([2.0**53, 1.0, -0.0])
+zones = st.integers(-600, 600).map(
+    lambda minutes: datetime.timezone(datetime.timedelta(minutes=minutes))
+)
+edges = st.builds(
+    int.__add__,
+    st.sampled_from([2**53, -(2**53), 2**64, 10**400, -(10**400)]),
+    st.integers(-300, 300),
+)
+reals = (
+    st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | edges
+    | st.sampled_from([2.0**53, 1.0, -0.0])
+)
 strings = st.text(st.sampled_from("a\0\1é\ud800\uffff😀"), max_size=4)
 COMPARABLE = [
     reals, strings, st.binary(max_size=3), st.dates(), st.datetimes(), st.times(), st.timedeltas(),
@@ -153,7 +192,11 @@ COMPARABLE = [
 ]  # fmt: skip
 values = st.recursive(
     st.none() | reals | strings | st.binary(max_size=3) | st.dates(),
-    lambda inner: st.lists(inner, max_size=3) | st.tuples(inner, inner) | st.dictionaries(strings, inner, max_size=2),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.tuples(inner, inner)
+        | st.dictionaries(strings, inner, max_size=2)
+    ),
     max_leaves=6,
 )
 
@@ -163,15 +206,25 @@ def over(items, mapper, reducer, chunk_size, **options):
     path = write("input.txt", "".join(f"{i}\n" for i in range(len(items))))
     return list(
         fastmr.map_reduce(
-            path, lambda i: mapper(items[int(i)]), reducer, workers=0, chunk_size=chunk_size, **options
+            path,
+            lambda i: mapper(items[int(i)]),
+            reducer,
+            workers=0,
+            chunk_size=chunk_size,
+            **options,
         )
     )
 
 
 @settings(max_examples=settings().max_examples * 3)
-@given(st.sampled_from(COMPARABLE).flatmap(lambda keys: st.lists(st.tuples(keys, values))), st.integers(1, 30))
+@given(
+    st.sampled_from(COMPARABLE).flatmap(lambda keys: st.lists(st.tuples(keys, values))),
+    st.integers(1, 30),
+)
 def test_keys_group_and_sort_as_in_python(pairs, chunk_size):
-    expected = reference.map_reduce(pairs, lambda pair: [pair], lambda key, values: [(key, list(values))])
+    expected = reference.map_reduce(
+        pairs, lambda pair: [pair], lambda key, values: [(key, list(values))]
+    )
     assert repr(over(pairs, lambda pair: [pair], "list", chunk_size)) == repr(expected)
 
 
@@ -190,13 +243,24 @@ NAMED = {
     "sum": exact_sum, "mean": lambda numbers: exact_sum(numbers) / len(numbers),
     "count": len, "min": min, "max": max, "list": list,
 }  # fmt: skip
-addends = st.integers(-(2**70), 2**70) | st.integers(-(2**31), 2**31) | st.floats(-1e300, 1e300) | st.booleans()
+addends = (
+    st.integers(-(2**70), 2**70)
+    | st.integers(-(2**31), 2**31)
+    | st.floats(-1e300, 1e300)
+    | st.booleans()
+)
 
 
 @settings(max_examples=settings().max_examples * 3)
-@given(st.lists(st.tuples(st.integers(0, 2), addends)), st.sampled_from(list(NAMED)), st.integers(1, 30))
+@given(
+    st.lists(st.tuples(st.integers(0, 2), addends)),
+    st.sampled_from(list(NAMED)),
+    st.integers(1, 30),
+)
 def test_named_reducers(pairs, name, chunk_size):
-    expected = reference.map_reduce(pairs, lambda pair: [pair], lambda key, values: [(key, NAMED[name](list(values)))])
+    expected = reference.map_reduce(
+        pairs, lambda pair: [pair], lambda key, values: [(key, NAMED[name](list(values)))]
+    )
     found = over(pairs, lambda pair: [pair], name, chunk_size)
     assert found == expected
     assert [type(value) for _, value in found] == [type(value) for _, value in expected]
@@ -204,12 +268,22 @@ def test_named_reducers(pairs, name, chunk_size):
 
 @given(st.lists(st.tuples(st.integers(0, 2), reals)), st.integers(1, 30))
 def test_sorted_values(pairs, chunk_size):
-    expected = reference.map_reduce(pairs, lambda pair: [pair], lambda key, values: [(key, sorted(values))])
-    found = over(pairs, lambda pair: [pair], lambda key, values: [(key, list(values))], chunk_size, sort_values=True)
+    expected = reference.map_reduce(
+        pairs, lambda pair: [pair], lambda key, values: [(key, sorted(values))]
+    )
+    found = over(
+        pairs,
+        lambda pair: [pair],
+        lambda key, values: [(key, list(values))],
+        chunk_size,
+        sort_values=True,
+    )
     assert repr(found) == repr(expected)
 
 
-@given(st.lists(short | st.text(), max_size=20), st.sampled_from([".tsv", ".csv", ".jsonl", ".tsv.gz"]))
+@given(
+    st.lists(short | st.text(), max_size=20), st.sampled_from([".tsv", ".csv", ".jsonl", ".tsv.gz"])
+)
 def test_load_gives_back_what_was_saved(keys, suffix):
     if ".tsv" in suffix:
         keys = [key for key in keys if "\n" not in key and "\r" not in key]
@@ -218,11 +292,18 @@ def test_load_gives_back_what_was_saved(keys, suffix):
     assert fastmr.load(f"counts{suffix}") == counts == {key: keys.count(key) for key in keys}
 
 
-@given(st.lists(st.sampled_from(["a", "é", "\t", "\t", "\n", "\r", "0", "12", "-", "9" * 10])).map("".join))
+@given(
+    st.lists(st.sampled_from(["a", "é", "\t", "\t", "\n", "\r", "0", "12", "-", "9" * 10])).map(
+        "".join
+    )
+)
 def test_load_takes_counts_and_nothing_else(text):
     rows = [line.rpartition("\t") for line in reference.lines_of(text) if line]
     path = write("counts.tsv", text)
-    if all(tab and n.isdigit() and len(n) < 20 for _, tab, n in rows) and sum(int(row[2]) for row in rows) < 2**63:
+    if (
+        all(tab and n.isdigit() and len(n) < 20 for _, tab, n in rows)
+        and sum(int(row[2]) for row in rows) < 2**63
+    ):
         totals = {key: sum(int(n) for other, _, n in rows if other == key) for key, _, _ in rows}
         assert fastmr.load(path) == {key: n for key, n in totals.items() if n}
     else:

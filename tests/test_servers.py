@@ -54,7 +54,9 @@ def remote(request, tmp_path):
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory, s3_port):
     with servers.Dask(tmp_path_factory.mktemp("dask")) as cluster:
-        cluster.client = cluster.enter_context(distributed.Client(cluster.address, set_as_default=False))
+        cluster.client = cluster.enter_context(
+            distributed.Client(cluster.address, set_as_default=False)
+        )
         yield cluster
 
 
@@ -72,7 +74,8 @@ def put(url, contents):
 
 
 def remote_parts(url):
-    fs, path = fsspec.core.url_to_fs(url, use_listings_cache=False)
+    fs, path = fsspec.core.url_to_fs(url)
+    fs.invalidate_cache()
     return {name.rpartition("/")[2]: fs.cat_file(name) for name in fs.find(path)}
 
 
@@ -88,21 +91,40 @@ class TestCluster:
         assert fastmr.field_count(write("a.txt", "changed"), cluster=client) == {"changed": 1}
 
     def test_runs_go_between_workers_and_merge_in_passes(self, client):
-        def transferred():
-            totals = client.run(lambda dask_worker: dask_worker.transfer_outgoing_log)
-            return {name: sum(entry["total"] for entry in totals[worker] if (entry["who"] is None) == to_client) for name, to_client in (("client", True), ("workers", False)) for worker in [*totals][:1]}
+        def n_sent(to_client):
+            logs = client.run(lambda dask_worker: list(dask_worker.transfer_outgoing_log)).values()
+            return sum(
+                sent["total"] for log in logs for sent in log if (not sent["who"]) == to_client
+            )
 
-        before = transferred()
-        counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=20_000, memory="32M")
-        after = transferred()
-        assert after["workers"] - before["workers"] > 2 * (after["client"] - before["client"])
+        to_client, to_workers = n_sent(True), n_sent(False)
+        counts = fastmr.word_count(
+            write("a.txt", TEXT), cluster=client, chunk_size=20_000, memory="32M"
+        )
+        assert n_sent(False) - to_workers > 500_000 > 5 * (n_sent(True) - to_client)
         lines = fastmr.texts(f"{n}\n" * 3000 for n in range(400))
-        firsts = fastmr.map_reduce(lines, lambda n: [("k", int(n))], lambda k, ns: [(k, list(dict.fromkeys(ns)))], cluster=client, chunk_size=60_000)
+        firsts = fastmr.map_reduce(
+            lines,
+            lambda n: [("k", int(n))],
+            lambda k, ns: [(k, list(dict.fromkeys(ns)))],
+            cluster=client,
+            chunk_size=60_000,
+        )
         assert (counts, dict(firsts)) == (EXPECTED, {"k": list(range(400))})
 
     def test_the_commands(self, client, dask):
         on_cluster = ["--cluster", dask.address, "--chunk-size", "500K"]
-        stream = ["stream", "-input", write("a.txt", TEXT), "-mapper", "cut -c1-4", "-reducer", "uniq -c", "-numReduceTasks", 2]
+        stream = [
+            "stream",
+            "-input",
+            write("a.txt", TEXT),
+            "-mapper",
+            "cut -c1-4",
+            "-reducer",
+            "uniq -c",
+            "-numReduceTasks",
+            2,
+        ]
         for name, flags in (("local", []), ("cluster", on_cluster)):
             cli("a.txt", "--output-dir", f"{name}/words", "--reducers", 3, *flags)
             cli(*stream, "-output", f"{name}/stream", *flags)
@@ -145,15 +167,29 @@ class TestCluster:
 
     def test_ctrl_c_stops_the_tasks(self, client, dask, tmp_path):
         job = f"import time\ndef mapper(line):\n    open({str(tmp_path / 'started')!r}, 'w').close()\n    time.sleep(0.02)"
-        command = [*COMMAND, "run", write("job.py", job), write("a.txt", TEXT), "--cluster", dask.address]
+        command = [
+            *COMMAND,
+            "run",
+            write("job.py", job),
+            write("a.txt", TEXT),
+            "--cluster",
+            dask.address,
+        ]
         with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
             wait_for((tmp_path / "started").exists)
             process.send_signal(signal.SIGINT)
             assert (process.communicate()[1], process.returncode) == (b"", 130)
-        wait_for(lambda: not any(client.run(lambda dask_worker: len(dask_worker.state.executing)).values()), 20)
+        wait_for(
+            lambda: (
+                not any(client.run(lambda dask_worker: len(dask_worker.state.executing)).values())
+            ),
+            20,
+        )
 
     def test_what_the_cluster_lacks_is_named(self, client, dask):
-        assert "no Dask scheduler answers" in refusal(write("a", "a"), "--cluster", f"tcp://127.0.0.1:{servers.free_port()}")
+        assert "no Dask scheduler answers" in refusal(
+            write("a", "a"), "--cluster", f"tcp://127.0.0.1:{servers.free_port()}"
+        )
         job = WordJob("a", cluster=client)
         os.remove("a")
         with pytest.raises(FileNotFoundError, match="one of the cluster's workers"):
@@ -167,7 +203,15 @@ class TestCluster:
 
     def test_from_remote_to_remote(self, client, dask, remote):
         put(f"{remote}/in/a.txt", TEXT.encode())
-        cli(f"{remote}/in", "--output-dir", f"{remote}/out", "--reducers", 2, "--cluster", dask.address)
+        cli(
+            f"{remote}/in",
+            "--output-dir",
+            f"{remote}/out",
+            "--reducers",
+            2,
+            "--cluster",
+            dask.address,
+        )
         cli(write("a.txt", TEXT), "--output-dir", "out", "--reducers", 2)
         assert remote_parts(f"{remote}/out") == parts("out")
 
@@ -237,7 +281,9 @@ class TestWeb:
             with servers.rclone("http", tmp_path, port := servers.free_port()):
                 yield port
             return
-        handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "data")
+        handler = functools.partial(
+            http.server.SimpleHTTPRequestHandler, directory=tmp_path / "data"
+        )
         with http.server.ThreadingHTTPServer((servers.HOST, 0), handler) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
             yield server.server_port

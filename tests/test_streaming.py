@@ -21,14 +21,27 @@ def stream(text, *flags):
     cli("stream", "-input", write("in/a", text), "-output", "out", *flags)
     found = parts("out")
     assert found.pop("_SUCCESS") == b""
-    assert list(map(int, sorted(name.removeprefix("part-") for name in found))) == list(range(len(found)))
+    assert list(map(int, sorted(name.removeprefix("part-") for name in found))) == list(
+        range(len(found))
+    )
     return [found[name] for name in sorted(found)]
 
 
-@pytest.mark.parametrize("flags", [[], ["-combiner", "./add"], ["--memory", "32M", "--chunk-size", "1M"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["-combiner", "./add"], ["--memory", "32M", "--chunk-size", "1M"]]
+)
 def test_word_count_gives_the_parts_that_counting_does(flags):
     text = many_words(60_000, 200_000)
-    found = stream(text, "-mapper", script("words", WORDS), "-reducer", script("add", ADD), "-numReduceTasks", 3, *flags)
+    found = stream(
+        text,
+        "-mapper",
+        script("words", WORDS),
+        "-reducer",
+        script("add", ADD),
+        "-numReduceTasks",
+        3,
+        *flags,
+    )
     cli("in/a", "--output-dir", "counted", "--reducers", 3)
     assert found == [parts("counted")[f"part-r-0000{n}"] for n in range(3)]
     assert sorted(b"".join(found).splitlines()) == tsv(Counter(text.split())).splitlines()
@@ -41,20 +54,47 @@ def test_bytes_are_never_decoded_and_lines_are_hadoops():
 
 def test_key_fields_and_separators():
     flags = ["-Dstream.map.output.field.separator=.", "-D", "stream.num.map.output.key.fields=2"]
-    assert stream("a.b.c\na.a\n", *flags, "-mapper", "cat", "-reducer", "cat") == [b"a.a\t\na.b\tc\n"]
+    assert stream("a.b.c\na.a\n", *flags, "-mapper", "cat", "-reducer", "cat") == [
+        b"a.a\t\na.b\tc\n"
+    ]
 
 
 def test_map_only_has_a_part_for_each_split_in_input_order():
     write("in/0.gz", gzip.compress(b"zipped\n" * 9))
-    mapper = script("m", "echo $mapreduce_task_partition ${map_input_file##*/} $map_input_start; wc -l | tr -d ' '")
-    cli("stream", "-input", "in/0.gz," + write("in/a", "123\n" * 5), "-output", "out", "-mapper", mapper, "-reducer", "NONE", "--chunk-size", 8)
+    mapper = script(
+        "m",
+        "echo $mapreduce_task_partition ${map_input_file##*/} $map_input_start; wc -l | tr -d ' '",
+    )
+    cli(
+        "stream",
+        "-input",
+        "in/0.gz," + write("in/a", "123\n" * 5),
+        "-output",
+        "out",
+        "-mapper",
+        mapper,
+        "-reducer",
+        "NONE",
+        "--chunk-size",
+        8,
+    )
     assert [text for _, text in sorted(parts("out").items())] == [
         b"", b"0 0.gz 0\t\n9\t\n", b"1 a 0\t\n3\t\n", b"2 a 8\t\n2\t\n", b"3 a 16\t\n0\t\n",
     ]  # fmt: skip
 
 
 def test_one_reducer_reads_each_partition_and_one_with_no_input_is_not_heard():
-    found = stream("a\n" * 99, "-mapper", "cat", "-reducer", script("r", "wc -l | tr -d ' '"), "-numReduceTasks", 3, "--chunk-size", 10)
+    found = stream(
+        "a\n" * 99,
+        "-mapper",
+        "cat",
+        "-reducer",
+        script("r", "wc -l | tr -d ' '"),
+        "-numReduceTasks",
+        3,
+        "--chunk-size",
+        10,
+    )
     assert found == [b"", b"", b"99\t\n"]
 
 
@@ -101,7 +141,9 @@ def test_aggregate():
 def test_a_program_that_fails_ends_the_job(role, body, problem, temp_dir):
     flags = {"-mapper": "cat", "-reducer": "cat", f"-{role}": script("bad", body)}
     job = ["-input", write("a", many_words(20_000, 99)), "-output", "out", "--temp-dir", temp_dir]
-    said = cli("stream", *job, *(word for pair in flags.items() for word in pair), status=1).stderr.decode()
+    said = cli(
+        "stream", *job, *(word for pair in flags.items() for word in pair), status=1
+    ).stderr.decode()
     assert "oops" in said
     assert f"the {role}" in said
     assert problem in said
@@ -121,6 +163,16 @@ def test_a_program_that_fails_ends_the_job(role, body, problem, temp_dir):
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(flags):
-    line = refusal("stream", "-input", write("a", "x"), "-output", "out", "-mapper", "cat", *flags.split(), status=2)
+    line = refusal(
+        "stream",
+        "-input",
+        write("a", "x"),
+        "-output",
+        "out",
+        "-mapper",
+        "cat",
+        *flags.split(),
+        status=2,
+    )
     assert "not supported" in line
     assert any(word.partition("=")[0].rpartition(".")[2] in line for word in flags.split())

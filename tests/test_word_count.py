@@ -115,7 +115,9 @@ def test_an_iterator_keeps_its_result_alive():
 
 def test_a_script_needs_no_main_guard():
     write("a.txt", "a b a")
-    script = "import fastmr, numpy\nprint('once')\nprint(fastmr.word_count('a.txt', workers=2)['a'])"
+    script = (
+        "import fastmr, numpy\nprint('once')\nprint(fastmr.word_count('a.txt', workers=2)['a'])"
+    )
     assert python(script) == "once\n2\n"
 
 

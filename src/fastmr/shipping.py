@@ -8,9 +8,11 @@ caller as instances of the caller's own class.
 from __future__ import annotations
 
 import io
+import marshal
 import os
 import pickle
 import sys
+from types import CodeType
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -38,6 +40,8 @@ class Shipment(Generic[T]):
         return _arrive, self._packed
 
     def _pack(self) -> bytes:
+        import linecache
+
         import cloudpickle
 
         classes = self.classes
@@ -47,6 +51,14 @@ class Shipment(Generic[T]):
                 if isinstance(thing, type) and not _is_importable(thing):
                     token = _tokens.setdefault(thing, os.urandom(8))
                     classes[token] = _classes[token] = thing
+                if isinstance(thing, CodeType):  # cloudpickle would drop its file's name
+                    cell = linecache.cache.get(
+                        thing.co_filename
+                    )  # a notebook's source is only here
+                    return _load_code, (
+                        marshal.dumps(thing),
+                        cell if cell and len(cell) > 1 else None,
+                    )
                 return super().reducer_override(thing)
 
         packer = Packer(file := io.BytesIO())
@@ -75,6 +87,15 @@ def _arrive(token: bytes, packed: bytes) -> Shipment[Any]:
             _arrived.pop(old, None)
         _arrived.setdefault(token, shipment)
     return _arrived[token]
+
+
+def _load_code(marshalled: bytes, source: Any) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    if source:
+        import linecache
+
+        linecache.cache[code.co_filename] = source
+    return code
 
 
 def _is_importable(kind: type) -> bool:

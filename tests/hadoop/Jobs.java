@@ -104,6 +104,7 @@ public class Jobs {
             .collect(Collectors.toList());
     Files.createDirectory(Paths.get(output));
     Files.write(Paths.get(output, "part-r-00000"), lines, StandardCharsets.UTF_8);
+    Files.createFile(Paths.get(output, "_SUCCESS"));
   }
 
   /** Takes: rule, input, output folder, reducers, key options; and so on. */

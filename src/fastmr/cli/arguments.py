@@ -33,7 +33,7 @@ KEYWORDS = (
     "chunk_size|cluster|column|contains|encoding|errors|field|matching|memory|min_count|ngrams|"
     "pattern|prefix|quoted|reducers|sep|sort_values|stopwords|suffix|tokens|top|user_dict|workers"
 )
-UNSUPPORTED_STREAMING_FLAGS = "-archives -cacheArchive -conf -inputreader -io -libjars".split()
+UNSUPPORTED_STREAMING_FLAGS = ["-archives", "-cacheArchive", "-conf", "-inputreader", "-io", "-libjars"]
 
 Add = Callable[..., Any]
 
@@ -76,7 +76,10 @@ def parse(argv: list[str]) -> dict[str, Any]:
         parser.parse_args(argv)
         parser.error("name a file to count, or - for standard input")
     command, rest = (argv[0], argv[1:]) if argv[0] in SUMMARIES else ("words", argv)
-    usage = {"run": "JOB INPUT... [options]", "stream": "-input PATH -output DIR -mapper COMMAND [options]"}
+    usage = {
+        "run": "JOB INPUT... [options]",
+        "stream": "-input PATH -output DIR -mapper COMMAND [options]",
+    }
     parser = Parser(command, usage.get(command, "INPUT... [options]"), EXAMPLES[command])
     parser.description = SUMMARIES[command]
     for add_flags in FLAGS[command]:
@@ -96,7 +99,9 @@ def _joined(argv: list[str]) -> list[str]:
     for word in argv:
         if word in UNSUPPORTED_STREAMING_FLAGS:
             raise OptionError(f"the option {word} is not supported")
-    return [part for word in argv for part in (("-D", word[2:]) if re.match("-D.", word) else (word,))]
+    return [
+        part for word in argv for part in (("-D", word[2:]) if re.match("-D.", word) else (word,))
+    ]
 
 
 def _job(parser: Parser) -> None:
@@ -114,7 +119,11 @@ def _input(parser: Parser) -> None:
 
 def _words(parser: Parser) -> None:
     add = parser.group("tokens")
-    add("--tokens", metavar="RULE", help="whitespace (default), single-space, ascii, words, chars or jieba")
+    add(
+        "--tokens",
+        metavar="RULE",
+        help="whitespace (default), single-space, ascii, words, chars or jieba",
+    )
     add("--pattern", metavar="REGEX", help="count its matches, in place of --tokens")
     add("--ngrams", metavar="N", type=int, help="count each N neighbours in a line")
     add("--user-dict", metavar="FILE", help="a dictionary for jieba")

@@ -77,7 +77,10 @@ def _stream_job(options: dict[str, Any]) -> Job:
     from ..jobs.streaming.job import StreamJob
     from ..jobs.streaming.properties import is_class, unsupported
 
-    for flag, supported in (("inputformat", "TextInputFormat"), ("outputformat", "TextOutputFormat")):
+    for flag, supported in (
+        ("inputformat", "TextInputFormat"),
+        ("outputformat", "TextOutputFormat"),
+    ):
         if not is_class(name := options.pop(flag, supported), supported):
             raise unsupported(f"-{flag} {name}")
     properties = _assignments("-D", options.pop("D", []))
@@ -122,4 +125,6 @@ def _print_counters(counters: dict[str, int]) -> None:
 def _print_stats(job: Job, seconds: float) -> None:
     _print_counters(job.counters)
     megabytes = job.n_bytes_read / 1e6
-    print(f"{megabytes:,.1f} MB in {seconds:.2f} s: {megabytes / seconds:,.1f} MB/s", file=sys.stderr)
+    print(
+        f"{megabytes:,.1f} MB in {seconds:.2f} s: {megabytes / seconds:,.1f} MB/s", file=sys.stderr
+    )

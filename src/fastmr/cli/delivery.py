@@ -100,13 +100,17 @@ class Delivery:
         if self.path is not None:
             files.save(engine, segments, job.kind, self.path)
         elif not self.stdout.isatty():
-            files.write(engine, segments, job.kind, self.stdout.buffer, self.form, self._shared_stdout())
+            files.write(
+                engine, segments, job.kind, self.stdout.buffer, self.form, self._shared_stdout()
+            )
         else:
             from . import terminal
 
             engine.progress.close()
             if self.top is None:
-                files.write(engine, segments, job.kind, terminal.Screen(self.stdout), self.form, None)  # type: ignore[arg-type]
+                files.write(
+                    engine, segments, job.kind, terminal.Screen(self.stdout), self.form, None
+                )  # type: ignore[arg-type]
             else:
                 self.stdout.writelines(terminal.bars(_items(segments)))
 

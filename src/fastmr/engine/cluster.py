@@ -35,7 +35,9 @@ TICK = 0.1
 TASKS_AHEAD = 3  # for each thread
 
 # Sent as text, since a worker that lacks fastmr could not unpickle a function of ours.
-ASK_VERSION = "__import__('importlib.util').util.find_spec('fastmr') and __import__('fastmr').__version__"
+ASK_VERSION = (
+    "__import__('importlib.util').util.find_spec('fastmr') and __import__('fastmr').__version__"
+)
 
 
 class OnCluster(Elsewhere):
@@ -78,8 +80,12 @@ class ClusterEngine(Engine):
         self._running: deque[tuple[Any, Any, Any]] = deque()
         workers = self._check_workers()
         self.n_workers = sum(worker["nthreads"] for worker in workers)
-        per_thread = min((worker["memory_limit"] or 8 << 30) // worker["nthreads"] for worker in workers)
-        self.budget = budget_from(resources.memory or per_thread // 2 * self.n_workers, self.n_workers)
+        per_thread = min(
+            (worker["memory_limit"] or 8 << 30) // worker["nthreads"] for worker in workers
+        )
+        self.budget = budget_from(
+            resources.memory or per_thread // 2 * self.n_workers, self.n_workers
+        )
         self.most_task = min(per_thread // 4, 512 << 20)  # its runs have to fit in memory
         self.most_segment = min(self.budget // 8, 64 << 20)
 
@@ -132,7 +138,8 @@ class ClusterEngine(Engine):
             except distributed.TimeoutError:
                 self.progress.advance(0)
             except Exception:
-                raise _explained(work, summary) from None
+                error = _explained(work, summary)
+                raise error from error.__cause__
             else:
                 self._running.popleft()
                 return _ResultUnpickler(io.BytesIO(pickled), outcome).load()

@@ -20,7 +20,11 @@ Chain = list[Piece]  # pieces whose key ranges follow one another
 
 
 def shuffle(
-    engine: Engine, runs: Iterable[Piece], *, cost: float = MERGE_COST, also_at: Iterable[bytes] = ()
+    engine: Engine,
+    runs: Iterable[Piece],
+    *,
+    cost: float = MERGE_COST,
+    also_at: Iterable[bytes] = (),
 ) -> list[Segment]:
     """Segments that cover a job's runs, which may be used up. Values stay in the runs' order.
 
@@ -59,7 +63,12 @@ def cut(
             sizes[low := key] = 0.0
         sizes[low] += weight
     return [
-        Segment([piece.held for piece in pieces if piece.overlaps(low, high)], int(sizes[low]), low, high)
+        Segment(
+            [piece.held for piece in pieces if piece.overlaps(low, high)],
+            int(sizes[low]),
+            low,
+            high,
+        )
         for low, high in zip(sizes, [*list(sizes)[1:], None], strict=True)
     ]
 

@@ -70,7 +70,9 @@ def json_column(text: Text, decoding: Decoding, column: str) -> Iterator[Data]:
             found = [row.cell for row in decoder.decode_lines(lines)]  # type: ignore[attr-defined]
         except (msgspec.DecodeError, RecursionError):
             found = [
-                cell if cell is None or isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+                cell
+                if cell is None or isinstance(cell, str)
+                else json.dumps(cell, ensure_ascii=False)
                 for cell in (row.get(column) for row in json_rows(lines, first_line))
             ]
         yield cells.from_strings(found, sys.maxsize)

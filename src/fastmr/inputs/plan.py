@@ -55,7 +55,9 @@ class Planner:
             if 0 <= split.size <= min(self.chunk_size or least, least):
                 waiting.append(split)
             elif split.size >= 0 and self.is_splittable(split):
-                waiting += self.ranges(split, range(0, split.size, self._split_size(split, task_size)))
+                waiting += self.ranges(
+                    split, range(0, split.size, self._split_size(split, task_size))
+                )
             elif split.size < 0 or self._would_hold_up(split, total):
                 yield from self._packed(waiting, task_size)
                 waiting = []

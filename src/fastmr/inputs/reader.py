@@ -82,7 +82,9 @@ class Reader:
                     error = self.placed(fault, split, n_lines, self.form.column)
                     raise error from error.__cause__
 
-    def placed(self, fault: LineFault, split: Split, n_lines: int = 0, column: str | None = None) -> Error:
+    def placed(
+        self, fault: LineFault, split: Split, n_lines: int = 0, column: str | None = None
+    ) -> Error:
         if fault.line is None:
             return fault.placed(split.name)
         line = split.lines_before(self) + n_lines + fault.line + 1

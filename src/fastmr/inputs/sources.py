@@ -54,11 +54,15 @@ class Sources:
     @property
     def n_bytes(self) -> int | None:
         """As stored, if that is known."""
-        sizes = [split.file.size if isinstance(split, Whole) else split.size for split in self.splits]
+        sizes = [
+            split.file.size if isinstance(split, Whole) else split.size for split in self.splits
+        ]
         return None if -1 in sizes else sum(sizes)
 
     def _members(self, source: Any) -> list[Any] | None:
-        if isinstance(source, (str, bytes, os.PathLike, Texts, HasSplits)) or hasattr(source, "read"):
+        if isinstance(source, (str, bytes, os.PathLike, Texts, HasSplits)) or hasattr(
+            source, "read"
+        ):
             return None
         if not isinstance(source, Iterable) or hasattr(source, "dtype") or hasattr(source, "type"):
             raise TypeError(

@@ -36,7 +36,11 @@ def format_of(name: str, form: Form) -> str | None:
 
 def to_text(stored: Text, name: str, form: Form) -> Text:
     """Decode the bytes of a file, and take the column from them."""
-    text = stored if form.decoding.is_utf8 else stored._replace(chunks=form.decoding.to_utf8(stored.chunks))
+    text = (
+        stored
+        if form.decoding.is_utf8
+        else stored._replace(chunks=form.decoding.to_utf8(stored.chunks))
+    )
     if form.column is None:
         return text
     from .columns import json_column
@@ -96,7 +100,9 @@ class Whole(Split):
     def contents(self, reader: Reader) -> Iterator[Data]:
         if self.compression == ".bz2" and self.n_threads > 1:
             return self._bzip2_contents(reader)
-        chunks = reader.stored(self.file, 0, self.file.size) if self.size >= 0 else self._drain(reader)
+        chunks = (
+            reader.stored(self.file, 0, self.file.size) if self.size >= 0 else self._drain(reader)
+        )
         return decompress(chunks, self.compression) if self.compression else chunks
 
     def _drain(self, reader: Reader) -> Iterator[bytes]:
@@ -108,7 +114,9 @@ class Whole(Split):
     def _bzip2_contents(self, reader: Reader) -> Iterator[bytes]:
         done = 0
         with store_for(self.file.path).open(self.file) as stream:
-            for text, position in decompress_bzip2_in_threads(stream, self.file.size, self.n_threads):
+            for text, position in decompress_bzip2_in_threads(
+                stream, self.file.size, self.n_threads
+            ):
                 yield text
                 reader.advance(position - done)
                 done = position

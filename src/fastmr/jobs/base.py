@@ -105,7 +105,11 @@ class Job(ABC):
         return Planner(policy, engine.n_workers, self.resources.chunk_size, reader, spool)
 
     def map(
-        self, engine: Engine, task: Callable[[Workspace, P], Outcome], packs: Iterable[P], cost: float
+        self,
+        engine: Engine,
+        task: Callable[[Workspace, P], Outcome],
+        packs: Iterable[P],
+        cost: float,
     ) -> list[Piece]:
         started: deque[P] = deque()
 

@@ -158,7 +158,10 @@ class CountingJob(TallyJob):
         self.keys = keys
         self.filters = Filters(
             bool(lower),
-            frozenset(fold(checked_text("stopwords", word)) for word in ([] if stopwords is None else stopwords)),
+            frozenset(
+                fold(checked_text("stopwords", word))
+                for word in ([] if stopwords is None else stopwords)
+            ),
             {name: fold(checked_text(name, text)) for name, text in literals.items() if text},
             None if matching is None else compiled("matching", matching),
         )
@@ -166,7 +169,9 @@ class CountingJob(TallyJob):
         super().__init__(source, **options)
 
     def runs(self, engine: Engine) -> list[Piece]:
-        cost = self.keys.cost * (1 if self.form.column is None and self.form.decoding.is_utf8 else 3)
+        cost = self.keys.cost * (
+            1 if self.form.column is None and self.form.decoding.is_utf8 else 3
+        )
         planner = self.planner(engine, self.policy(engine, cost), self.keys.cuts)
         task = partial(_count, self.keys, self.filters, self.form, self.has_user_code)
         return self.map(engine, task, planner.packs(self.sources), cost)

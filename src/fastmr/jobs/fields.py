@@ -82,7 +82,12 @@ def parse_ranges(field: Any) -> Ranges:
         first, dash, last = match.groups() if match else ("", "", "")
         start = int(first or 1)
         end = int(last) if last else None if dash else start
-        if not (first or last) or (last and not dash) or start < 1 or (end is not None and end < start):
+        if (
+            not (first or last)
+            or (last and not dash)
+            or start < 1
+            or (end is not None and end < start)
+        ):
             raise OptionError(
                 f"`field` counts from 1 and is like 7, 1,9, 2-4 or 3-, not {brief(field, 40)}"
             )

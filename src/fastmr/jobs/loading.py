@@ -50,7 +50,9 @@ class LoadJob(TallyJob):
     def __init__(self, path: str, **options: Any) -> None:
         store = store_for(path)
         if store.is_folder(path) and not store.exists(f"{path.rstrip('/')}/_SUCCESS"):
-            raise InputError(f"{path}: the folder has no _SUCCESS, so its job may not have finished")
+            raise InputError(
+                f"{path}: the folder has no _SUCCESS, so its job may not have finished"
+            )
         super().__init__(path, **options)
         self.sources.files = []  # saving counts over those that they came from loses nothing
 

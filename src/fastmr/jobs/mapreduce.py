@@ -101,7 +101,11 @@ class Functions:
         """What happens to values before the shuffle. A combiner may run zero times."""
         if self.sorts:
             return {"values": "keep", "combiner": named.sort_values, "stage": "sorting of values"}
-        if name := self.reducer if self.is_named else isinstance(self.combiner, str) and self.combiner:
+        if (
+            name := self.reducer
+            if self.is_named
+            else isinstance(self.combiner, str) and self.combiner
+        ):
             values, combiner, _ = named.REDUCERS[name]
             return {"values": values, "combiner": combiner, "stage": f"reducer {name!r}"}
         return {"values": "keep", "combiner": self.combiner, "stage": "combiner"}
@@ -154,8 +158,13 @@ class MapReduceJob(Job):
             segments = shuffle(engine, pieces, cost=NAMED_COST if functions.is_named else USER_COST)
             outcomes = engine.run(partial(_reduce, self.shipment), segments, USER_COST)
             pieces = [piece for outcome in outcomes for piece in self.take(outcome)]
-        earlier = [split.kind.classes for split in self.sources.splits if isinstance(split, Records)]
-        if classes := [*self.shipment.classes.values(), *(c for s in earlier if s for c in s.contents)]:
+        earlier = [
+            split.kind.classes for split in self.sources.splits if isinstance(split, Records)
+        ]
+        if classes := [
+            *self.shipment.classes.values(),
+            *(c for s in earlier if s for c in s.contents),
+        ]:
             self.kind = Kind(is_counts=False, classes=Shipment(list(dict.fromkeys(classes))))
         return pieces
 

@@ -26,7 +26,9 @@ def delimiters_of(pattern: re.Pattern[str]) -> bytes:
     for operator, argument in _leaves(tree):
         if str(operator) in CHARACTERS:
             leaf = _parser.SubPattern(tree.state, [(operator, argument)])
-            used.update(match[0] for match in _compiler.compile(leaf, pattern.flags).finditer(ASCII))
+            used.update(
+                match[0] for match in _compiler.compile(leaf, pattern.flags).finditer(ASCII)
+            )
         elif str(operator) == "AT" and str(argument) in ("AT_BOUNDARY", "AT_NON_BOUNDARY"):
             used.update(re.findall(r"\w", ASCII))
         elif str(operator) != "GROUPREF":

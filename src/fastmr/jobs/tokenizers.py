@@ -119,7 +119,9 @@ class Jieba(ByLine):
     def __init__(self, user_dict: str | os.PathLike[str] | None) -> None:
         extras.check("rjieba")
         lines = [] if user_dict is None else read_lines(os.fspath(user_dict))
-        self.entries = [match.groups() for line in lines if (match := re.fullmatch(self.DICTIONARY_LINE, line))]
+        self.entries = [
+            match.groups() for line in lines if (match := re.fullmatch(self.DICTIONARY_LINE, line))
+        ]
 
     @cached_property
     def segmenter(self) -> Any:

@@ -118,14 +118,18 @@ class Counts(Stored, Mapping[str, int]):
         >>> fastmr.word_count(fastmr.texts(["b a b"])).to_pandas().values.tolist()
         [['a', 1], ['b', 2]]
         """
-        strings = {extras.need("pyarrow").large_string(): extras.need("pandas").StringDtype("pyarrow")}
+        strings = {
+            extras.need("pyarrow").large_string(): extras.need("pandas").StringDtype("pyarrow")
+        }
         return self.to_arrow().to_pandas(types_mapper=strings.get)
 
     def __add__(self, other: Counts) -> Counts:
         if not isinstance(other, Counts):
             return NotImplemented
         names = {**self.counters, **other.counters}
-        counters = {name: self.counters.get(name, 0) + other.counters.get(name, 0) for name in names}
+        counters = {
+            name: self.counters.get(name, 0) + other.counters.get(name, 0) for name in names
+        }
         check_total(self.total() + other.total())
         origin = self._origin._replace(inputs=list(dict.fromkeys(self._files + other._files)))
         with self._engine() as engine:
@@ -188,7 +192,9 @@ def check_total(total: int) -> None:
         raise OverflowError("the counts add up to more than 64 bits can hold")
 
 
-def restore(version: int, parts: list[tuple[bytes, bytes, bytes]], counters: dict[str, int]) -> Counts:
+def restore(
+    version: int, parts: list[tuple[bytes, bytes, bytes]], counters: dict[str, int]
+) -> Counts:
     """Pickles name this function, so its name and its module stay as they are."""
     if version != PICKLE_VERSION:
         raise ValueError("these counts were pickled by a newer version of fastmr")

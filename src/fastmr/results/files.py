@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 
 STYLES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
 OTHER_FORMATS = frozenset(
-    ".7z .arrow .avro .db .doc .docx .feather .gif .h5 .hdf5 .htm .html .jpeg .jpg .json .lz4 "
-    ".npy .npz .ods .orc .pdf .pickle .pkl .png .rar .snappy .sqlite .svg .tar .toml .xls .xlsm "
-    ".xlsx .xml .yaml .yml .zip .zstd .gzip".split()
+    [".7z", ".arrow", ".avro", ".db", ".doc", ".docx", ".feather", ".gif", ".h5", ".hdf5", ".htm", ".html", ".jpeg", ".jpg", ".json", ".lz4", ".npy", ".npz", ".ods", ".orc", ".pdf", ".pickle", ".pkl", ".png", ".rar", ".snappy", ".sqlite", ".svg", ".tar", ".toml", ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml", ".zip", ".zstd", ".gzip"]
 )
 RENDER_COST = 3
 DIRECT_FROM = 1 << 20  # bytes, past which workers write to the file themselves

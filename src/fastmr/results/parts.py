@@ -90,7 +90,9 @@ def partitions(engine: Engine, runs: Iterable[Piece], n_parts: int) -> list[Part
     return found
 
 
-def save_parts(engine: Engine, segments: list[Segment], kind: Kind, folder: str, n_parts: int) -> None:
+def save_parts(
+    engine: Engine, segments: list[Segment], kind: Kind, folder: str, n_parts: int
+) -> None:
     """Write into a folder that `output_folder` has claimed."""
     if n_parts == 1 and engine.shares_files:
         files.save(engine, segments, kind, f"{folder}/part-r-00000")

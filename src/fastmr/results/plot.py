@@ -35,7 +35,9 @@ def plot(items: list[tuple[str, int]], path: str) -> None:
     axes = figure.subplots()
     bars = axes.barh(range(len(items)), counts, color="#3b74b0")
     axes.bar_label(bars, [f"{count:,}" for count in counts], padding=3, fontsize=9)
-    axes.set_yticks(range(len(items)), labels, fontfamily=_fonts_for("".join(labels)), parse_math=False)
+    axes.set_yticks(
+        range(len(items)), labels, fontfamily=_fonts_for("".join(labels)), parse_math=False
+    )
     axes.set(ylim=(max(len(items), 1) - 0.4, -0.6), xlabel="count")
     axes.margins(x=0.12)
     axes.xaxis.set_major_formatter("{x:,.10g}")
@@ -53,7 +55,10 @@ def _fonts_for(text: str) -> list[str]:
     for path in _font_files(fonts):
         try:
             font = fonts.get_font(path)
-            if missing & (covered := font.get_charmap().keys()) and "Last Resort" not in font.family_name:
+            if (
+                missing & (covered := font.get_charmap().keys())
+                and "Last Resort" not in font.family_name
+            ):
                 fonts.fontManager.addfont(path)  # its cache may be older than the font
                 families.append(font.family_name)
                 missing -= covered

@@ -25,7 +25,7 @@ def commonest(engine: Engine, segments: list[Segment], limit: int | None) -> lis
     if limit is None or limit >= n_records:
         shares = [_Share(segment, n_records) for segment in in_order]
     else:
-        sizes = [0] if len(in_order) == 1 else engine.run(_length, in_order, MERGE_COST)
+        sizes = [0] if len(in_order) == 1 else list(engine.run(_length, in_order, MERGE_COST))
         befores = accumulate(sizes, initial=0)
         shares = [
             _Share(segment, limit - before)

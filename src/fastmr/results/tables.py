@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 def to_arrow(runs: Iterable[Run], kind: Kind) -> Any:
     pa = extras.need("pyarrow")
-    tables = [_counts_table(columns(run)) if kind.is_counts else _pairs_table(run, kind) for run in runs]
+    tables = [
+        _counts_table(columns(run)) if kind.is_counts else _pairs_table(run, kind) for run in runs
+    ]
     schema = _common_schema([table.schema for table in tables], kind)
     return pa.concat_tables([schema.empty_table(), *(_cast(table, schema) for table in tables)])
 
@@ -35,7 +37,9 @@ def write_parquet(engine: Engine, segments: list[Segment], kind: Kind, file: Bin
         schema = _common_schema(list(engine.run(partial(_schema, kind), segments, 20)), kind)
         tables = engine.run(partial(_table, kind), segments, 20)
     try:
-        with extras.need("pyarrow.parquet").ParquetWriter(file, schema, use_dictionary=False) as writer:
+        with extras.need("pyarrow.parquet").ParquetWriter(
+            file, schema, use_dictionary=False
+        ) as writer:
             for table in tables:
                 writer.write_table(_cast(table, schema))
     except NotImplementedError as error:
@@ -71,7 +75,9 @@ def _pairs_table(run: Run, kind: Kind) -> Any:
     pairs = list(kind.items(run))
 
     def table_of(pairs: list[tuple[Any, Any]]) -> Any:
-        return pa.table({name: [_field(pair[i]) for pair in pairs] for i, name in enumerate(kind.columns)})
+        return pa.table(
+            {name: [_field(pair[i]) for pair in pairs] for i, name in enumerate(kind.columns)}
+        )
 
     def is_unfit(n: int) -> bool:
         try:
@@ -86,7 +92,9 @@ def _pairs_table(run: Run, kind: Kind) -> Any:
         from bisect import bisect
 
         key, _ = pairs[bisect(range(len(pairs)), False, key=is_unfit)]
-        raise OutputError(f"the key {brief(key)} or its value does not fit a column: {error}") from None
+        raise OutputError(
+            f"the key {brief(key)} or its value does not fit a column: {error}"
+        ) from None
 
 
 def _field(thing: Any) -> Any:

@@ -83,7 +83,9 @@ def _cell(thing: Any, style: str) -> Cell:
     if isinstance(thing, float) and style != "jsonl" and not isfinite(thing):
         return json.dumps(thing), True
     if thing is None or isinstance(thing, (int, float, list, tuple, dict)):
-        return json.dumps(thing, ensure_ascii=False, allow_nan=style != "jsonl", default=_simpler), False
+        return json.dumps(
+            thing, ensure_ascii=False, allow_nan=style != "jsonl", default=_simpler
+        ), False
     return _cell(_simpler(thing), style)
 
 

@@ -142,7 +142,9 @@ def blaming(folder: str) -> Iterator[None]:
     except OSError as error:
         is_here = not error.filename or os.fspath(error.filename).startswith(folder)
         if is_here and error.errno and not isinstance(error, (BrokenPipeError, StorageError)):
-            raise StorageError(error.errno, f"cannot write here: {error.strerror}", folder) from None
+            raise StorageError(
+                error.errno, f"cannot write here: {error.strerror}", folder
+            ) from None
         raise
 
 
@@ -153,7 +155,9 @@ def _describe(name: str, path: str, status: os.stat_result) -> File:
     if size < MAP_FROM:
         return File(name, path, size, (status.st_ino, status.st_mtime_ns))
     with open(path, "rb", buffering=0) as file:
-        return File(name, path, size, (status.st_ino, status.st_mtime_ns, _tail(file.fileno(), size)))
+        return File(
+            name, path, size, (status.st_ino, status.st_mtime_ns, _tail(file.fileno(), size))
+        )
 
 
 def _tail(descriptor: int, size: int) -> str:

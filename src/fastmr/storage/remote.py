@@ -34,9 +34,10 @@ class Remote(Store):
         self.is_hdfs = scheme in ("hdfs", "viewfs")
         self.url = url
         self._check_name(url, "#")
+        options = {} if self.is_hdfs else {"use_listings_cache": False}  # others write there too
         with self._errors(url):
             try:
-                self.fs, path = extras.need("fsspec.core").url_to_fs(url, use_listings_cache=False)
+                self.fs, path = extras.need("fsspec.core").url_to_fs(url, **options)
             except ImportError as error:
                 raise extras.missing(f"a client for {scheme}://", "remote") from error
         # What turns one of the file system's own paths back into a URL.
@@ -75,7 +76,9 @@ class Remote(Store):
                 yield self._describe(path, info)
                 return
             found = self.fs.find(inner, detail=True)
-        for parts, name in sorted((name[len(inner) :].strip("/").split("/"), name) for name in found):
+        for parts, name in sorted(
+            (name[len(inner) :].strip("/").split("/"), name) for name in found
+        ):
             if hidden := [part for part in parts if part and is_hidden(part)]:
                 skipped.append(hidden[0])
             elif not name.endswith("/"):  # else it is an object that stands for a folder
@@ -101,7 +104,7 @@ class Remote(Store):
             with self._errors(file.name):
                 data = self.fs.cat_file(inner, start=start, end=start + size)
                 info = self.fs.info(inner)
-            if info["size"] < file.size or _version(info) != file.stamp:
+            if info["size"] < file.size or len({*_version(info), *file.stamp}) > 1:
                 raise InputError(f"{file.name}: the file changed while the job ran")
             if len(data) != size:
                 raise StorageError(f"{file.name}: asked for {size} bytes and got {len(data)}")
@@ -222,4 +225,6 @@ class _Guarded:
 
 
 def _version(info: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(str(info[field]) for field in VERSION_FIELDS if info.get(field))[:1]
+    """Where the server gives one; some leave it out of listings."""
+    tags = (str(info.get(field) or "").strip('"') for field in VERSION_FIELDS)
+    return tuple(filter(None, tags))[:1]

@@ -75,7 +75,9 @@ class StreamJob(Job):
             tasks = self.tasks._replace(output=folder)
             runs = self.map(engine, tasks.map, self._map_splits(planner, size), PROGRAM_COST)
             if n_reducers := tasks.properties.n_reducers:
-                for outcome in engine.run(tasks.reduce, partitions(engine, runs, n_reducers), PROGRAM_COST):
+                for outcome in engine.run(
+                    tasks.reduce, partitions(engine, runs, n_reducers), PROGRAM_COST
+                ):
                     self.take(outcome)
         return []
 
@@ -89,10 +91,14 @@ class StreamJob(Job):
             task.number = number
             task.properties = {
                 "mapreduce.map.input.file": (
-                    split.name if not file or is_url(file.path) else f"file:{os.path.abspath(split.name)}"
+                    split.name
+                    if not file or is_url(file.path)
+                    else f"file:{os.path.abspath(split.name)}"
                 ),
                 "mapreduce.map.input.start": str(start),
-                "mapreduce.map.input.length": str(end - start if end else file.size if file else split.size),
+                "mapreduce.map.input.length": str(
+                    end - start if end else file.size if file else split.size
+                ),
             }
             yield task
 
@@ -147,7 +153,9 @@ def _expand(name: str) -> list[str]:
         return [path for member in members for path in _expand(member)]
     if braces := re.search(r"{([^{}]*)}", name):
         before, after = name[: braces.start()], name[braces.end() :]
-        return [path for choice in braces[1].split(",") for path in _expand(before + choice + after)]
+        return [
+            path for choice in braces[1].split(",") for path in _expand(before + choice + after)
+        ]
     return [name]
 
 

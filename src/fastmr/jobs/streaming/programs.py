@@ -78,7 +78,12 @@ class Program:
         def start(words: list[str]) -> subprocess.Popen[bytes]:
             pipe, environment = subprocess.PIPE, os.environ | self.setting.environment
             return subprocess.Popen(
-                words, stdin=pipe, stdout=pipe, stderr=pipe, cwd=self.setting.working_folder, env=environment
+                words,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=self.setting.working_folder,
+                env=environment,
             )
 
         try:

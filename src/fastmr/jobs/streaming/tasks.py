@@ -66,7 +66,9 @@ class Tasks(NamedTuple):
                 yield data
 
         pieces: list[Piece] = []
-        with self._setting(workspace, "m", split.number, split.properties, str(split), counters) as setting:
+        with self._setting(
+            workspace, "m", split.number, split.properties, str(split), counters
+        ) as setting:
             printed = _run("mapper", self.mapper, setting, lines())
             if self.properties.n_reducers:
                 protocol = self._protocol(self.properties.from_mapper)
@@ -89,7 +91,9 @@ class Tasks(NamedTuple):
                 yield block
 
         blocks = filter(None, partition.blocks(counters))
-        with self._setting(workspace, "r", partition.number, {}, str(partition), counters) as setting:
+        with self._setting(
+            workspace, "r", partition.number, {}, str(partition), counters
+        ) as setting:
             output: Iterable[Data] = blocks
             if self.reducer:
                 first = bytes(next(blocks, b""))
@@ -164,7 +168,9 @@ class Tasks(NamedTuple):
             "mapreduce.task.attempt.id": f"attempt_{task_id}_0",
             "mapreduce.task.id": f"task_{task_id}",
             "mapreduce.task.ismap": "true" if phase == "m" else "false",
-            "mapreduce.task.output.dir": f"file:{self.output}" if self.output[0] == "/" else self.output,
+            "mapreduce.task.output.dir": f"file:{self.output}"
+            if self.output[0] == "/"
+            else self.output,
             "mapreduce.task.partition": str(number),
         }
         with blaming(workspace.folder()):

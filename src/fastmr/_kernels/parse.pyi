@@ -1,0 +1,12 @@
+from collections.abc import Iterable
+
+from .entries import Entries
+from .memory import Data
+
+class Parser:
+    entries: Entries
+    position: int
+    def feed(self, block: Data) -> bool: ...
+    def extend(
+        self, keys: Iterable[object], counts: Iterable[object]
+    ) -> tuple[object, object] | None: ...

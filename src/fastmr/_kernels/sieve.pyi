@@ -1,0 +1,14 @@
+from collections.abc import Callable, Iterable
+
+class Sieve:
+    def __init__(
+        self,
+        *,
+        expand: Callable[[str], Iterable[str]] | None = None,
+        lower: bool = False,
+        compose: bool = False,
+        prefix: str = "",
+        suffix: str = "",
+        contains: str = "",
+        keep: Callable[[str], object] | None = None,
+    ) -> None: ...

@@ -268,6 +268,29 @@ def small_files(path):
     for number, text in zip(range(50_000), documents(5 * KB), strict=False):
         (folder := path / f"{number // 500:03}").mkdir(parents=True, exist_ok=True)
         (folder / f"{number:05}.txt").write_bytes(text.encode())
+    together = b"".join(file.read_bytes() for file in sorted(path.glob("*/*")))
+    (DATA / "small-files.txt").write_bytes(together)
+
+
+@corpus("volumes")
+def volumes(path):
+    path.mkdir(exist_ok=True)
+    for number, text in zip(range(25), documents(10 * MB), strict=False):
+        (path / f"{number:02}.txt").write_bytes(text.encode())
+
+
+@corpus("hard-keys")
+def hard_keys(path):
+    """Two files of 3 million keys of the same sizes: random ones, and awkward ones."""
+    path.mkdir(exist_ok=True)
+    n = 1_000_000
+    hard = [b"%s%07d" % (b"p" * 100, i) for i in range(n)]  # one long prefix
+    hard += [b"%07d%s" % (i, b"s" * 17) for i in range(n)]  # one suffix
+    hard += [b"%s" % f"{i:020b}".replace("0", "aaaa").encode() for i in range(n)]  # a deep tree
+    digits = np.random.default_rng(4).integers(97, 123, sum(map(len, hard)) + len(hard), np.uint8)
+    text = np.frombuffer(b"\n".join(hard) + b"\n", np.uint8)
+    (path / "hard.txt").write_bytes(text)
+    (path / "random.txt").write_bytes(np.where(text == 10, text, digits))
 
 
 if __name__ == "__main__":

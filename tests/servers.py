@@ -143,7 +143,7 @@ def hdfs(folder):
 
 @contextlib.contextmanager
 def unreliable_proxy(to_port, cut_after, n_cuts):
-    """Passes connections on, but drops the first few that carry more than `cut_after` bytes back."""
+    """Passes connections on, but drops the first few that bring back over `cut_after` bytes."""
     cuts = []
 
     def pump(source, target, limit):

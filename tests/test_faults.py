@@ -302,8 +302,14 @@ def reducer(key, lines):
     @pytest.mark.parametrize(
         ("groups", "files"),
         [
-            ("0::/a/b\n", {"a/b/cpu.max": "max 100000", "a/cpu.max": "50000 100000", "a/b/memory.max": "max", "a/memory.max": "67108864"}),
-            ("2:cpu,cpuacct:/a\n1:memory:/a\n", {"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000", "memory/a/memory.limit_in_bytes": "67108864"}),
+            ("0::/a/b\n", {
+                "a/b/cpu.max": "max 100000", "a/cpu.max": "50000 100000",
+                "a/b/memory.max": "max", "a/memory.max": "67108864",
+            }),
+            ("2:cpu,cpuacct:/a\n1:memory:/a\n", {
+                "cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000",
+                "memory/a/memory.limit_in_bytes": "67108864",
+            }),
         ],
     )  # fmt: skip
     def test_defaults_respect_a_container(self, groups, files):

@@ -259,7 +259,8 @@ def test_tsv_has_no_quoting():
 def test_json_lines_with_unruly_other_columns(chunk_size):
     rows = [
         {"other": 1}, {"text": "a b", "other": "x"}, {"text": None}, {"text": "a", "other": [1]},
-        {"text": "c " * 2_000_000}, {"other": float("nan"), "text": "b"}, {"other": "\ud800", "text": 404},
+        {"text": "c " * 2_000_000}, {"other": float("nan"), "text": "b"},
+        {"other": "\ud800", "text": 404},
     ]  # fmt: skip
     lines = "\ufeff" + "\r\n\r\n".join(map(json.dumps, rows))
     for path in (write("a.jsonl", lines), write("a.json.gz", gzip.compress(lines.encode()))):

@@ -223,7 +223,7 @@ print(type(key) is Pair, value == [Point(3)])
 
 
 def test_a_function_typed_into_python():
-    code = "import fastmr\ndef m(s): yield s, 1\nprint(*fastmr.map_reduce(fastmr.texts('aa'.split()), m))"
+    code = "from fastmr import *\ndef m(s): yield s, 1\nprint(*map_reduce(texts(['aa']), m))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"('aa', 1)"
 
 

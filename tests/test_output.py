@@ -91,7 +91,8 @@ def test_pairs_as_text():
     result.save("a.tsv")
     result.save("a.jsonl")
     assert Path("a.tsv").read_text("utf-8") == (
-        f'a\t1\t2026-01-02\t["é", "2026-01-02"]\nnull\tx\ty\n1.5\t{{"k": true}}\n2026-01-02\t{2**70}\n'
+        f'a\t1\t2026-01-02\t["é", "2026-01-02"]\nnull\tx\ty\n'
+        f'1.5\t{{"k": true}}\n2026-01-02\t{2**70}\n'
     )
     assert json.loads(Path("a.jsonl").read_text("utf-8").split("\n")[0]) == {
         "key": ["a", 1, "2026-01-02"],

@@ -28,14 +28,11 @@ BAD_BYTES = [
     b"\xf4\x90\x80\x80",
 ]
 texts = st.lists(st.sampled_from(ATOMS), max_size=120).map("".join)
+fragments = texts.map(str.encode) | st.sampled_from(BAD_BYTES) | st.binary(max_size=3)
 short = st.lists(st.sampled_from(ATOMS), min_size=1, max_size=2).map("".join)
 
-pattern_atoms = st.sampled_from(
-    [
-        *[r"a", r"b", r"A", r"ing", r".", r"\w", r"\W", r"\s", r"\S", r"\d", r"[a-z]", r"[^a]", r"[^\s]", r"é", r"'", r",", r"\b", r"\B", r"^", r"$", r"\A", r"\Z", r"(?=a)", r"(?<!b)", r"\1"],
-        " ",
-    ]
-)
+PATTERN_ATOMS = r"a b A ing . \w \W \s \S \d [a-z] [^a] [^\s] é ' , \b \B ^ $ \A \Z (?=a) (?<!b) \1"
+pattern_atoms = st.sampled_from([*PATTERN_ATOMS.split(), " "])
 patterns = st.builds(
     str.__add__,
     st.sampled_from(["", "", "(?i)", "(?a)", "(?s)"]),
@@ -135,7 +132,7 @@ def test_fields(text, field, sep, quoted, common, chosen, resources, level):
 
 @settings(max_examples=settings().max_examples * 3)
 @given(
-    st.lists(texts.map(str.encode) | st.sampled_from(BAD_BYTES) | st.binary(max_size=3), max_size=6).map(b"".join),
+    st.lists(fragments, max_size=6).map(b"".join),
     st.sampled_from(list(reference.TOKENIZERS)), in_caller, levels,
 )  # fmt: skip
 def test_bad_bytes_mean_what_they_mean_to_python(data, tokens, resources, level):
@@ -188,7 +185,8 @@ strings = st.text(st.sampled_from("a\0\1é\ud800\uffff😀"), max_size=4)
 COMPARABLE = [
     reals, strings, st.binary(max_size=3), st.dates(), st.datetimes(), st.times(), st.timedeltas(),
     st.datetimes(timezones=zones), st.times(timezones=zones), st.tuples(strings, reals),
-    st.lists(strings, max_size=3).map(tuple), st.tuples(st.lists(reals, max_size=2).map(tuple), st.binary(max_size=2)),
+    st.lists(strings, max_size=3).map(tuple),
+    st.tuples(st.lists(reals, max_size=2).map(tuple), st.binary(max_size=2)),
 ]  # fmt: skip
 values = st.recursive(
     st.none() | reals | strings | st.binary(max_size=3) | st.dates(),

@@ -142,7 +142,7 @@ class TestCluster:
         result = fastmr.map_reduce(write("a.txt", "1\n2\n3\n"), mapper, "list", cluster=client)
         assert (list(result), result.counters["seen"]) == ([(0, [2]), (1, [0, 4])], 3)
         assert list(fastmr.map_reduce(result, lambda pair: [pair], cluster=client)) == list(result)
-        with pytest.raises(fastmr.JobError, match="a.txt, line 2: 'x'") as caught:
+        with pytest.raises(fastmr.JobError, match=r"a.txt, line 2: 'x'") as caught:
             fastmr.map_reduce(write("a.txt", "1\nx\n"), mapper, cluster=client)
         assert isinstance(caught.value.__cause__, ValueError)
 
@@ -166,7 +166,12 @@ class TestCluster:
         assert list(result) == sorted(EXPECTED.items())
 
     def test_ctrl_c_stops_the_tasks(self, client, dask, tmp_path):
-        job = f"import time\ndef mapper(line):\n    open({str(tmp_path / 'started')!r}, 'w').close()\n    time.sleep(0.02)"
+        job = f"""
+import time
+def mapper(line):
+    open({str(tmp_path / "started")!r}, "w").close()
+    time.sleep(0.02)
+"""
         command = [
             *COMMAND,
             "run",

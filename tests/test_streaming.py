@@ -9,7 +9,8 @@ from helpers import cli, many_words, parts, posix_only, refusal, tsv, write
 pytestmark = posix_only
 
 WORDS = "awk '{for (i = 1; i <= NF; i++) print $i \"\\t1\"}'"
-ADD = """awk -F'\\t' '$1 != key && NR > 1 {print key "\\t" n; n = 0} {key = $1; n += $2} END {print key "\\t" n}'"""
+ADD = r"""awk -F'\t' '$1 != key && NR > 1 {print key "\t" n; n = 0}
+{key = $1; n += $2} END {print key "\t" n}' """
 
 
 def script(name, body):
@@ -105,8 +106,9 @@ print(open("table").read(), os.environ["WHO"], os.environ["my_setting"], sys.arg
 print("reporter:counter:Group,Name,3\\nreporter:status:busy\\nlogged", file=sys.stderr)
 """)  # fmt: skip
     done = cli(
-        "stream", "-files", write("data/t.txt", "T") + "#table", "-D", "my.setting=S", "-input", write("a", "x"),
-        "-output", "out", "-mapper", f"{sys.executable} m.py 'a b|c'", "-file", "lib/m.py", "-cmdenv", "WHO=W",
+        "stream", "-files", write("data/t.txt", "T") + "#table", "-D", "my.setting=S",
+        "-input", write("a", "x"), "-output", "out", "-mapper", f"{sys.executable} m.py 'a b|c'",
+        "-file", "lib/m.py", "-cmdenv", "WHO=W",
         "-D", "mapreduce.map.memory.mb=4096",
     )  # fmt: skip
     assert parts("out")["part-00000"] == b"T\tW\tS\ta b|c\n"

@@ -74,8 +74,9 @@ cdef u8* put_json(u8* out, Cell cell) noexcept nogil:
     for i in range(cell.bytes.size):
         byte = cell.bytes.data[i]
         if byte < 0x20:
-            out = put_literal(out, b"\\u0000", 6)
-            out[-2], out[-1] = hex_digits[byte >> 4], hex_digits[byte & 15]
+            out = put_literal(out, b"\\u00", 4)
+            out = put_literal(out, hex_digits + (byte >> 4), 1)
+            out = put_literal(out, hex_digits + (byte & 15), 1)
         else:
             out[0] = b"\\"
             out += byte in b'"\\'

@@ -129,7 +129,7 @@ cdef class Words(Scanner):
         cdef u8* copy = room(self.keys, text.size + 1) + 1
         cdef Span* spans = <Span*>room(self.spans, (text.size + 1) * sizeof(Span))
         cdef Span* han = room_for_runs(self.han, text)
-        copy[-1] = b" "
+        self.keys.data[0] = b" "  # so that every character has one before it
         memcpy(copy, text.data, text.size)
         cdef size_t n_han = self.blank_out(text, copy, han)
         cdef size_t n_runs = self.loops.runs(Bytes(copy, text.size), self.separators, False, spans)

@@ -85,7 +85,7 @@ cdef object take_value(const u8** cursor):
         return items
     if tag == LIST:
         n = take_varint(cursor)
-        return [take_value(cursor) for i in range(n)]
+        return [take_value(cursor) for _ in range(n)]
     if tag == FLOAT:
         memcpy(&number, cursor[0], 8)
         cursor[0] += 8

@@ -1,4 +1,4 @@
-"""The commands and their flags. Each flag has the name of its keyword, and no default of its own."""
+"""The commands and their flags. A flag has its keyword's name, and no default of its own."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ KEYWORDS = (
     "chunk_size|cluster|column|contains|encoding|errors|field|matching|memory|min_count|ngrams|"
     "pattern|prefix|quoted|reducers|sep|sort_values|stopwords|suffix|tokens|top|user_dict|workers"
 )
-UNSUPPORTED_STREAMING_FLAGS = ["-archives", "-cacheArchive", "-conf", "-inputreader", "-io", "-libjars"]
+UNSUPPORTED_FLAGS = ("-archives", "-cacheArchive", "-conf", "-inputreader", "-io", "-libjars")
 
 Add = Callable[..., Any]
 
@@ -60,7 +60,7 @@ class Parser(argparse.ArgumentParser):
 
 
 class Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
         from .._kernels.simd import level
 
         print(f"fastmr {VERSION} ({level()})")
@@ -97,7 +97,7 @@ def as_flags(message: str) -> str:
 def _joined(argv: list[str]) -> list[str]:
     """Hadoop's -Dname=value, and its refusals by name."""
     for word in argv:
-        if word in UNSUPPORTED_STREAMING_FLAGS:
+        if word in UNSUPPORTED_FLAGS:
             raise OptionError(f"the option {word} is not supported")
     return [
         part for word in argv for part in (("-D", word[2:]) if re.match("-D.", word) else (word,))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from ..engine import Engine
 from ..engine.pieces import Segment
@@ -108,9 +108,8 @@ class Delivery:
 
             engine.progress.close()
             if self.top is None:
-                files.write(
-                    engine, segments, job.kind, terminal.Screen(self.stdout), self.form, None
-                )  # type: ignore[arg-type]
+                screen = cast(BinaryIO, terminal.Screen(self.stdout))
+                files.write(engine, segments, job.kind, screen, self.form, None)
             else:
                 self.stdout.writelines(terminal.bars(_items(segments)))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pickle
 import sys
-import time
 from typing import Any
 
 
@@ -32,27 +31,29 @@ def _read(pipe: int, size: int) -> bytearray:
     return data
 
 
-def readable(pipes: list[int], timeout: float) -> list[int]:
-    """Those that have a message or are closed, after waiting a while for there to be one."""
-    if sys.platform != "win32":
-        import select
-
-        poll = select.poll()
-        for pipe in pipes:
-            poll.register(pipe, select.POLLIN)
-        return [pipe for pipe, _ in poll.poll(1000 * timeout)]
-    deadline = time.monotonic() + timeout
-    while not (ready := list(filter(_has_news, pipes))) and time.monotonic() < deadline:
-        time.sleep(0.001)
-    return ready
-
-
 if sys.platform == "win32":
     import _winapi
     import msvcrt
+    import time
+
+    def readable(pipes: list[int], timeout: float) -> list[int]:
+        deadline = time.monotonic() + timeout
+        while not (ready := list(filter(_has_news, pipes))) and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return ready
 
     def _has_news(pipe: int) -> bool:
         try:
             return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0])
         except BrokenPipeError:
             return True
+
+else:
+    import select
+
+    def readable(pipes: list[int], timeout: float) -> list[int]:
+        """Those that have a message or are closed, after waiting a while for there to be one."""
+        poll = select.poll()
+        for pipe in pipes:
+            poll.register(pipe, select.POLLIN)
+        return [pipe for pipe, _ in poll.poll(1000 * timeout)]

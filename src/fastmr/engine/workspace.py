@@ -37,7 +37,7 @@ class Workspace(NamedTuple):
         def write(data: Data) -> None:
             nonlocal file
             with blaming(self.folder()):
-                file = file or stack.enter_context(open(new_path(self.folder()), "xb", 0))
+                file = file or stack.enter_context(open(new_path(self.folder()), "xb", 0))  # noqa: SIM115
                 view = memoryview(data)
                 while view:
                     view = view[os.write(file.fileno(), view) :]

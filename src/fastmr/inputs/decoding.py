@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SPLITTABLE = ("ascii", "big5", "cp", "euc", "gb", "iso8859", "koi8", "mac", "shift_jis")
 
 # Bad bytes become a lone surrogate and so bad UTF-8, which is reported with its line number.
-codecs.register_error("fastmr.mark", lambda error: ("\ud800", error.end))  # type: ignore[attr-defined]
+codecs.register_error("fastmr.mark", lambda error: ("\ud800", error.end))
 
 
 class Decoding:

@@ -60,8 +60,8 @@ def _find_header(start: str, column: str, is_csv: bool) -> Header:
     widest: list[str] = []
     for delimiter in ",;\t" if is_csv else "\t":
         lines = io.StringIO(start, newline="")
-        quoting = csv.QUOTE_MINIMAL if is_csv else csv.QUOTE_NONE
-        rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quoting=quoting)
+        quote = '"' if is_csv else None
+        rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quotechar=quote)
         has_title = False
         try:
             for row in islice(rows, MAX_TITLE_ROWS):

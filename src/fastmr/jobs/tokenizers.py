@@ -140,7 +140,7 @@ class Jieba(ByLine):
         cut: Callable[[str], list[str]] = self.segmenter.cut
         return cut
 
-    def keep(self, piece: str) -> bool:  # type: ignore[override]
+    def keep(self, piece: str) -> bool:
         return any(map(str.isalnum, piece))
 
 

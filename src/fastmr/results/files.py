@@ -24,9 +24,12 @@ if TYPE_CHECKING:
     from .._kernels.memory import Data
 
 STYLES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
-OTHER_FORMATS = frozenset(
-    [".7z", ".arrow", ".avro", ".db", ".doc", ".docx", ".feather", ".gif", ".h5", ".hdf5", ".htm", ".html", ".jpeg", ".jpg", ".json", ".lz4", ".npy", ".npz", ".ods", ".orc", ".pdf", ".pickle", ".pkl", ".png", ".rar", ".snappy", ".sqlite", ".svg", ".tar", ".toml", ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml", ".zip", ".zstd", ".gzip"]
-)
+OTHER_FORMATS = {
+    ".7z", ".arrow", ".avro", ".db", ".doc", ".docx", ".feather", ".gif", ".gzip", ".h5", ".hdf5",
+    ".htm", ".html", ".jpeg", ".jpg", ".json", ".lz4", ".npy", ".npz", ".ods", ".orc", ".pdf",
+    ".pickle", ".pkl", ".png", ".rar", ".snappy", ".sqlite", ".svg", ".tar", ".toml", ".xls",
+    ".xlsm", ".xlsx", ".xml", ".yaml", ".yml", ".zip", ".zstd",
+}  # fmt: skip
 RENDER_COST = 3
 DIRECT_FROM = 1 << 20  # bytes, past which workers write to the file themselves
 
@@ -74,7 +77,7 @@ def write(
     engine: Engine, segments: list[Segment], kind: Kind, file: BinaryIO, form: Format,
     shared_path: str | None,
 ) -> None:  # fmt: skip
-    """Write lines. If workers can open the file as `shared_path`, they need not pass through here."""
+    """If workers can open the file as `shared_path`, its lines need not pass through here."""
     header = f"\ufeff{','.join(kind.columns)}\r\n" if form.style == "csv" else ""
     if header or not segments:
         file.write(compress(header.encode(), form.compression))

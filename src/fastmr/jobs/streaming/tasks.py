@@ -114,7 +114,8 @@ class Tasks(NamedTuple):
     def _shuffle(
         self, workspace: Workspace, setting: Setting, protocol: Protocol, printed: Iterable[Data]
     ) -> list[Piece]:
-        properties, pieces = self.properties, []
+        properties = self.properties
+        pieces: list[Piece] = []
         budget = workspace.budget // (2 if self.combiner else 1)
 
         def new_shuffle(protocol: Protocol, take: Callable[[Piece], object]) -> Shuffle:

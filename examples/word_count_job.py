@@ -1,0 +1,13 @@
+"""Word count with a combiner: fastmr run word_count_job.py INPUT"""
+
+
+def mapper(line):
+    for word in line.split():
+        yield word, 1
+
+
+def reducer(word, counts):
+    yield word, sum(counts)
+
+
+combiner = reducer

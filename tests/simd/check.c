@@ -1,0 +1,50 @@
+/* Checks one level of simd.h against plain loops. Prints the name of what is wrong, or "ok". */
+#include <stdio.h>
+
+#include "simd.h"
+
+#define check(condition) if (!(condition)) return puts(#condition), 1
+
+int main(void) {
+    uint8_t text[128], rows[16], bit_lists[256 * 8 + 8];
+    uint64_t secrets[8];
+    for (int byte = 0; byte < 256; byte++)
+        for (int bit = 0, n = 0; bit < 8; n += byte >> bit++ & 1) bit_lists[8 * byte + n] = bit;
+
+    for (int round = 0; round < 20000; round++) {
+        for (int i = 0; i < 128; i++) text[i] = rand() % 0xF8;
+        for (int i = 0; i < 16; i++) rows[i] = rand();
+        for (int i = 0; i < 8; i++) secrets[i] = (uint64_t)rand() << 33 ^ rand();
+        uint8_t wanted = text[round % 64], least = 0x80 | rand();
+        uint64_t equal = 0, at_least = 0, in = 0;
+        for (int i = 0; i < 64; i++) {
+            equal |= (uint64_t)(text[i] == wanted) << i;
+            at_least |= (uint64_t)(text[i] >= least) << i;
+            in |= (uint64_t)(text[i] < 128 && rows[text[i] % 16] >> text[i] / 16 & 1) << i;
+        }
+        Chunk chunk = chunk_load(text);
+        check(chunk_equal(chunk, wanted) == equal);
+        check(chunk_at_least(chunk, least) == at_least);
+        check(chunk_in(chunk, rows) == in);
+
+        uint64_t mask = round % 3 ? in : round % 2 ? ~equal : equal;
+        uint32_t positions[64 + 16], *next = positions;
+        uint32_t *end = write_positions(positions, mask, round, bit_lists);
+        for (int i = 0; i < 64; i++) check(!(mask >> i & 1) || *next++ == (uint32_t)(round + i));
+        check(next == end);
+
+        Key key, same, other;
+        size_t size = 1 + round % 24;
+        key_load(&key, text, size);
+        for (size_t i = 0; i < 32; i++) check(((uint8_t *)&key)[i] == (i < size ? 255 - text[i] : 0));
+        text[size] ^= 1;
+        key_load(&same, text, size);
+        check(key_equal(&key, same.words) && key_hash(&key, secrets) == key_hash(&same, secrets));
+        key_load(&other, text, size + 1);
+        check(!key_equal(&other, key.words));
+        text[rand() % size] ^= 1;
+        key_load(&other, text, size);
+        check(!key_equal(&key, other.words) && key_hash(&key, secrets) != key_hash(&other, secrets));
+    }
+    return puts("ok"), 0;
+}

@@ -1,0 +1,86 @@
+"""The examples folder, and the examples in the docs and the docstrings."""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, cli, parts, posix_only, write
+
+import fastmr
+
+pytestmark = posix_only
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+
+
+@pytest.fixture(autouse=True)
+def examples(in_a_folder_of_its_own, monkeypatch):
+    shutil.copytree(ROOT / "examples", "examples")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+def shell(command):
+    return subprocess.run(
+        ["bash", "-ec", command], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "start"),
+    [
+        ("python java_word_count.py fable.txt", "the 12\nand 6\n"),
+        ("python grep.py fable.txt 'mill[a-z]*'", "3\tmiller\n2\tmill\n"),
+        ("python titles.py index.txt Engineering", "2\n"),
+        ("python top_words.py fable.txt 2", "the 12\nand 6\n"),
+        ("fastmr run titles_job.py index.txt", "Titles ending in Engineering\t2\n"),
+        ("fastmr run inverted_index_job.py index.txt fable.txt", '617:10:Civil\t["index.txt"]\n'),
+        ("fastmr run join_job.py users.csv orders.csv", "1\tAda\t17\n2\tBo\t5\n"),
+        ("fastmr run secondary_sort_job.py orders.csv", '1\t["pen", "ink"]\n2\t["jam", "tea"]\n'),
+    ],
+)
+def test_examples(command, start):
+    assert shell(f"cd examples; {command}").startswith(start)
+
+
+def test_the_word_counts_agree():
+    expected = cli("examples/fable.txt").stdout
+    shell("python examples/hadoop_word_count.py examples/fable.txt native")
+    shell(
+        "cd examples/streaming; fastmr stream -input ../fable.txt -output ../../streamed "
+        "-mapper ./mapper.py -reducer ./reducer.py"
+    )
+    assert parts("native")["part-r-00000"] == parts("streamed")["part-00000"] == expected
+    assert cli("run", "examples/word_count_job.py", "examples/fable.txt").stdout == expected
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_docs(page):
+    """Blocks marked `console` and `pycon` are run, and must print what they show."""
+    names = {}
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
+        if language == "pycon":
+            test = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
+            assert not doctest.DocTestRunner().run(test, clear_globs=False).failed
+            names = test.globs
+        elif language == "console":
+            for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", block, re.M):
+                assert shell(command).split() == shown.split()
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize("name", sorted(set(fastmr.__all__) - {"__version__"}))
+def test_each_public_name_has_an_example_that_works(name):
+    write("book.txt", "a b a")
+    thing = getattr(fastmr, name)
+    members = [getattr(thing, member) for member in dir(thing) if not member.startswith("_")]
+    assert ">>>" in thing.__doc__
+    for documented in (thing, *members):
+        test = doctest.DocTestParser().get_doctest(
+            documented.__doc__ or "", {"fastmr": fastmr}, name, None, 0
+        )
+        assert not doctest.DocTestRunner().run(test).failed

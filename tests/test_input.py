@@ -213,7 +213,7 @@ CELLS = {"007": 1, "NA": 1, "two": 1, 'lines, "here"; too': 1}
         '\ufeffid;text\r\n1;007\r\n\r\n2;NA\r\n;\r\n3;"two\r\nlines, ""here""; too"',
         'Survey of 2026,\n,\nid,text\n1,007\n2,NA\n  \n3,"two\nlines, ""here""; too"\n',
         'sep=;\r"id";" text "\r1;007\r2;NA\r3;"two\rlines, ""here""; too"\r',
-        'text\n007\n\nNA\n"two\nlines, ""here""; too"\n',
+        'TEXT\n007\n\nNA\n"two\nlines, ""here""; too"\n',
     ],
 )
 def test_csv_as_spreadsheets_save_it(contents):
@@ -248,7 +248,8 @@ def test_a_column_that_cannot_be_read(name, contents, cause):
         fastmr.word_count(write(name, contents), column="text")
 
 
-def test_tsv_has_no_quoting():
+def test_tsv_has_no_quoting_unless_its_header_does():
+    assert fastmr.field_count(write("b.tsv", '"a"\t"text"\n1\t"x"\n'), column="text") == {"x": 1}
     assert fastmr.field_count(write("a.tsv", 'a\ttext\n1\t"x\n2\ty\n'), column="text") == {
         '"x': 1,
         "y": 1,

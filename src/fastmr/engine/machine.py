@@ -13,7 +13,9 @@ OWN_CGROUPS = "/proc/self/cgroup"
 
 
 def n_cpus() -> int:
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    allowed = os.cpu_count() or 1
+    if sys.platform == "linux":
+        allowed = len(os.sched_getaffinity(0))
     return min(allowed, cpu_quota() or allowed)
 
 

@@ -65,7 +65,7 @@ class Process:
     def kill(self) -> None:
         with suppress(OSError):
             if self.status is None:
-                os.kill(self.pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+                os.kill(self.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             if sys.platform != "win32":
                 os.killpg(self.pid, signal.SIGKILL)
 

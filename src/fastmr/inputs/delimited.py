@@ -20,10 +20,13 @@ if TYPE_CHECKING:
 BATCH_SIZE = 1 << 20
 MAX_ROW = 64 << 20  # characters, of one that spans lines
 MAX_TITLE_ROWS = 20
+CSV_DIALECTS = [(",", '"'), (";", '"'), ("\t", '"')]
+TSV_DIALECTS = [("\t", None), ("\t", '"')]  # quotes count only if the header has them
 
 
 class Header(NamedTuple):
     delimiter: str
+    quote: str | None
     n_columns: int
     place: int  # of the wanted column
     size: int  # in characters, with whatever is above it
@@ -36,7 +39,7 @@ def delimited_column(text: Text, decoding: Decoding, column: str, is_csv: bool) 
         if header is None:
             header = _find_header(batch, column, is_csv)
             batch = batch[header.size :]
-        cells, unfinished = _parse(unfinished + batch, header, is_csv)
+        cells, unfinished = _parse(unfinished + batch, header)
         if len(unfinished) > MAX_ROW:
             break
         yield from map(arrow_lines, cells.chunks)
@@ -58,19 +61,19 @@ def _batches(text: Text, decoding: Decoding) -> Iterator[str]:
 def _find_header(start: str, column: str, is_csv: bool) -> Header:
     """The first row that names the column, if those above it are blank or hold only a title."""
     widest: list[str] = []
-    for delimiter in ",;\t" if is_csv else "\t":
+    for delimiter, quote in CSV_DIALECTS if is_csv else TSV_DIALECTS:
         lines = io.StringIO(start, newline="")
-        quote = '"' if is_csv else None
         rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quotechar=quote)
         has_title = False
         try:
             for row in islice(rows, MAX_TITLE_ROWS):
                 names = [name.strip() for name in row]
                 filled = [name for name in names if name]
-                if names.count(column.strip()) > 1:
+                places = _places(names, column.strip())
+                if len(places) > 1:
                     raise LineFault(f"more than one column is named {column!r}")
-                if column.strip() in names and (len(filled) > 1 or not has_title):
-                    return Header(delimiter, len(row), names.index(column.strip()), lines.tell())
+                if places and (len(filled) > 1 or not has_title):
+                    return Header(delimiter, quote, len(row), places[0], lines.tell())
                 if not has_title or len(filled) > 1:
                     widest = max(widest, filled, key=len)
                 if len(filled) > 1:
@@ -81,7 +84,12 @@ def _find_header(start: str, column: str, is_csv: bool) -> Header:
     raise no_such_column(column, widest)
 
 
-def _parse(lines: str, header: Header, is_csv: bool) -> tuple[Any, str]:
+def _places(names: list[str], column: str) -> list[int]:
+    exact = [place for place, name in enumerate(names) if name == column]
+    return exact or [place for place, name in enumerate(names) if name.lower() == column.lower()]
+
+
+def _parse(lines: str, header: Header) -> tuple[Any, str]:
     """The cells of the whole rows, and the start of one that is cut inside its quotes.
 
     A last line is added that closes any open quote and has too many cells. The parser hands it
@@ -100,8 +108,8 @@ def _parse(lines: str, header: Header, is_csv: bool) -> tuple[Any, str]:
         ),
         reader.ParseOptions(
             delimiter=delimiter,
-            quote_char='"' if is_csv else False,
-            newlines_in_values=is_csv,
+            quote_char=header.quote or False,
+            newlines_in_values=bool(header.quote),
             invalid_row_handler=lambda row: uneven.append(row) or "skip",  # type: ignore[func-returns-value]
         ),
         reader.ConvertOptions(

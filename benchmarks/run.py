@@ -7,7 +7,6 @@ and its output checked; the second is timed. The figure is the median of the rou
 import argparse
 import contextlib
 import hashlib
-import json
 import os
 import statistics
 import subprocess
@@ -106,7 +105,6 @@ def main():
     parser.add_argument("rows", nargs="*", metavar="ROW", help=" ".join(ROWS))
     parser.add_argument("--peer", help="only this one")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--record", type=Path, help="add the figures to this file, for chart.py")
     arguments = parser.parse_args()
     corpora.DATA.mkdir(parents=True, exist_ok=True)
     print(HEADER)
@@ -121,9 +119,6 @@ def main():
         others = ", ".join(f"{peer} {shown(seconds)}" for peer, seconds in times.items())
         cells = row.title, shown(ours), peaks.get("fastmr"), others, f"{ratio:.2f}x", target
         print("|", " | ".join(map(str, cells)), "|", flush=True)
-        if arguments.record:
-            with arguments.record.open("a") as record:
-                print(json.dumps({"row": name, "ratio": ratio, "peaks": peaks}), file=record)
 
 
 if __name__ == "__main__":

@@ -327,3 +327,7 @@ print(Resources().workers, Resources().budget >> 20)
 def test_keys_with_long_shared_prefixes_do_not_overflow_the_stack():
     keys = ["x" * 200_000 + str(n) for n in range(40)] + ["y" * n for n in range(1, 3000)]
     assert list(fastmr.word_count(fastmr.texts(keys[::-1]))) == sorted(keys)
+
+
+def test_workers_start_where_stdin_is_closed():
+    assert cli(write("a", "a"), "--workers=2", preexec_fn=lambda: os.close(0)).stdout == b"a\t1\n"

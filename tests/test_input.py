@@ -49,6 +49,9 @@ def test_folders_globs_and_names():
     assert paths_of("in") == ["in/a/z.txt", "in/b.txt", "in/notes[2].txt"]
     assert paths_of("in/*.txt") == ["in/b.txt", "in/notes[2].txt"]
     assert paths_of("in/**/z*") == ["in/a/z.txt"]
+    write("in/_temporary/0/z.txt", "word")
+    assert paths_of("in/**") == paths_of("in")
+    assert paths_of("in/_*/*/*") == ["in/_temporary/0/z.txt"]
     named = ["in/notes[2].txt", "in/_draft.txt", "in/b.txt", "in/b.txt"]
     assert paths_of([Path(name) for name in named]) == named
     assert cli("in").stderr.strip() == b"fastmr: skipped 3 names that start with . or _"
@@ -95,6 +98,16 @@ def test_stdin_as_a_pipe_and_as_a_file():
     assert "<stdin>, line 40001" in refusal(
         "-", "--chunk-size", "1M", input=TEXT.encode() + b"\xff"
     )
+
+
+@posix_only
+def test_a_pipe_that_does_not_block():
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    with subprocess.Popen(["sh", "-c", "echo a; sleep 0.2; echo a"], stdout=writing):
+        os.close(writing)
+        with open(reading, "rb") as pipe:
+            assert fastmr.word_count(pipe) == {"a": 2}
 
 
 @posix_only
@@ -157,6 +170,9 @@ def test_a_lone_large_archive_is_shared_out(suffix):
     expected = fastmr.word_count(write(f"half{suffix}", half * copies), workers=0)
     whole = half * 2 * copies
     assert cli(write(f"a{suffix}", whole), "--workers", 2).stdout == tsv(expected + expected)
+    assert cli(write(f"a{suffix}", whole + COMPRESS[suffix](b"")), "--total").stdout.strip() == (
+        b"%d" % (2 * expected.total())
+    )
     middle, later = len(whole) // 2, len(whole) * 4 // 5
     for damaged in (
         whole[:-1], whole[:-7], whole[:later], whole[: middle + 3], whole + b"junk",
@@ -213,6 +229,7 @@ CELLS = {"007": 1, "NA": 1, "two": 1, 'lines, "here"; too': 1}
         '\ufeffid;text\r\n1;007\r\n\r\n2;NA\r\n;\r\n3;"two\r\nlines, ""here""; too"',
         'Survey of 2026,\n,\nid,text\n1,007\n2,NA\n  \n3,"two\nlines, ""here""; too"\n',
         'sep=;\r"id";" text "\r1;007\r2;NA\r3;"two\rlines, ""here""; too"\r',
+        'Text,\nid,text\n1,007\n2,NA\n3,"two\nlines, ""here""; too"\n',
         'TEXT\n007\n\nNA\n"two\nlines, ""here""; too"\n',
     ],
 )
@@ -279,6 +296,10 @@ def test_parquet(row_group_size):
         fastmr.word_count("a.parquet", column="body")
     with pytest.raises(fastmr.Error, match="Parquet file"):
         fastmr.word_count("a.parquet")
+
+
+def test_a_json_column_with_a_quote_in_its_name():
+    assert fastmr.word_count(write("a.jsonl", json.dumps({'a"b': "x"})), column='a"b') == {"x": 1}
 
 
 def test_an_earlier_result_is_read_as_its_lines():

@@ -152,6 +152,10 @@ def test_other_misuse():
         job("median")
     with pytest.raises(fastmr.Error, match="only inside"):
         fastmr.context()
+    with pytest.raises(fastmr.JobError, match="setup failed"):
+        job(None, setup=sys.exit)
+    with pytest.raises(fastmr.JobError, match="NaN has no place"):
+        fastmr.map_reduce(lines("a"), lambda w: [(w, (1, math.nan))], "list", sort_values=True)
     lock = threading.Lock()
     with pytest.raises(fastmr.JobError, match="`setup`"):
         fastmr.map_reduce(lines("a"), lambda line: [(line, lock.locked())])
@@ -187,7 +191,7 @@ def test_a_reducers_failure_names_the_key():
 
 def test_each_call_sees_the_callers_state_as_it_is():
     script = """
-import collections, dataclasses, os, pathlib, threading
+import collections, dataclasses, functools, os, pathlib, threading
 import fastmr
 print("body")
 lock = threading.Lock()
@@ -204,9 +208,12 @@ for N in 1, 2:
     print(*run(lambda _: [(N, (helper.M, os.getcwd()[-1], os.environ["E"]))]))
     os.chdir("..")
 
+@functools.cache
+def loaded(depth):
+    return loaded(depth - 1) if depth else "loaded"
 def setup():
     global TABLE
-    TABLE = {"x": "loaded"}
+    TABLE = {"x": loaded(2)}
 print(*run(lambda line: [(line, TABLE[line])], setup=setup))
 
 @dataclasses.dataclass
@@ -238,11 +245,17 @@ def test_setup_runs_once_in_each_worker():
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_print_never_mixes_with_the_result(workers):
-    job = write(
-        "job.py", "print('top')\ndef mapper(line):\n    print('noise')\n    yield line, 1\n"
-    )
+    job = """
+import os
+print("top")
+def mapper(line):
+    print("noise")
+    os.system("echo child")
+    yield line, 1
+"""
+    job = write("job.py", job)
     done = cli("run", job, lines("a"), "--workers", workers)
-    assert (done.stdout, done.stderr.split()) == (b"a\t1\n", [b"top", b"noise"])
+    assert (done.stdout, done.stderr.split()) == (b"a\t1\n", [b"top", b"noise", b"child"])
 
 
 def test_the_command_shows_only_the_users_traceback():

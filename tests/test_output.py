@@ -270,3 +270,34 @@ for feature in (
         print(str(error).split("'")[1])
 """
     assert python(script).split() == ["arrow", "plot", "chinese", "cluster", "remote"]
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/stderr"])
+def test_a_standard_stream_by_name_is_written_to_and_not_replaced(name):
+    with open(write("log", "before\n"), "ab") as log:
+        subprocess.run([*COMMAND, write("a", "a"), "-o", name], stdout=log, stderr=log, check=True)
+    assert Path("log").read_text() == "before\na\t1\n"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[datetime.date.min, datetime.datetime.max], [datetime.date.min, 5], [[2.5], [True]]],
+)
+def test_arrow_never_turns_one_type_into_another(values):
+    with pytest.raises(fastmr.Error, match="the key 1 "):
+        result_of(list(enumerate(values))).to_arrow()
+
+
+def test_pandas_never_rounds():
+    assert result_of([(0, 2**53 + 1), (1, None)]).to_pandas()["value"][0] == 2**53 + 1
+
+
+def test_load_reads_all_of_a_folders_parts_and_nothing_else():
+    counts = counts_of(["a", "b", "c"])
+    counts.save_parts("out", 3)
+    counts.save("out/merged.tsv")
+    assert fastmr.load("out") == counts
+    os.remove("out/part-r-00001")
+    with pytest.raises(fastmr.Error, match="part-r-00001 is missing"):
+        fastmr.load("out")

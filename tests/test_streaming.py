@@ -135,6 +135,7 @@ def test_aggregate():
     ("body", "problem"),
     [
         ("echo oops >&2; exit 3", "exited with status 3"),
+        ("echo oops >&2; sleep 600 2>&- & exit 4", "exited with status 4"),
         ("echo oops >&2", "exited without reading"),
         ("echo oops >&2; kill -9 $$", "killed by SIGKILL"),
     ],

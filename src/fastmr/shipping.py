@@ -12,8 +12,9 @@ import marshal
 import os
 import pickle
 import sys
+from functools import lru_cache
 from types import CodeType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from .errors import Error, JobError
@@ -23,6 +24,7 @@ T = TypeVar("T")
 _tokens: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
 _classes: WeakValueDictionary[bytes, type] = WeakValueDictionary()
 _arrived: dict[bytes, Shipment[Any]] = {}
+CACHED = type(lru_cache(len))
 MAX_ARRIVED = 8  # a cluster's workers outlive their jobs
 
 
@@ -59,6 +61,8 @@ class Shipment(Generic[T]):
                         marshal.dumps(thing),
                         cell if cell and len(cell) > 1 else None,
                     )
+                if isinstance(thing, CACHED) and not _is_importable(thing):  # it pickles by name
+                    return _cached, (thing.__wrapped__, thing.cache_parameters())
                 return super().reducer_override(thing)
 
         packer = Packer(file := io.BytesIO())
@@ -98,7 +102,11 @@ def _load_code(marshalled: bytes, source: Any) -> CodeType:
     return code
 
 
-def _is_importable(kind: type) -> bool:
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
+def _is_importable(kind: Any) -> bool:
     module = kind.__module__
     return module != "__main__" and module in sys.modules and "<locals>" not in kind.__qualname__
 
@@ -145,14 +153,15 @@ class Failure:
         return error
 
 
-class _Uninitialized:
+class _Uninitialized(NamedTuple):
     """Pickles an exception whose `__init__` does not take its `args`."""
 
-    def __init__(self, error: BaseException) -> None:
-        self.error = error
+    kind: type[BaseException]
+    args: tuple[Any, ...]
+    attributes: dict[str, Any]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _new_exception, (type(self.error), self.error.args), vars(self.error)
+        return _new_exception, (self.kind, self.args), self.attributes
 
 
 def _new_exception(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
@@ -160,7 +169,8 @@ def _new_exception(kind: type[BaseException], args: tuple[Any, ...]) -> BaseExce
 
 
 def _pickled_exception(error: BaseException) -> bytes:
-    for form in (error, _Uninitialized(error)):
+    whole = _Uninitialized(type(error), error.args, vars(error))
+    for form in (error, whole, _Uninitialized(type(error), (str(error),), {})):
         try:
             if str(pickle.loads(pickled := dumps(form))) == str(error):
                 return pickled

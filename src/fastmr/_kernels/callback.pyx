@@ -38,6 +38,6 @@ cdef class Callback(LineScanner):
                     start = self.keys.size
                     append(self.keys, utf8_of(token))
                     add_span(self, start, self.keys.size)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise RecordFailed("tokenizer", record) from error
         return 0

@@ -21,6 +21,14 @@ cdef enum:
     SPLIT_BITS = 20  # cuts a 64-bit total into two numbers that a float holds exactly
 
 
+cdef bint holds_nan(object value) except -1:
+    if isinstance(value, (tuple, list)):
+        for item in value:
+            if holds_nan(item):
+                return True
+    return isinstance(value, float) and value != value
+
+
 @cython.final
 cdef class Combined(Sink):
     """Takes the values that replace those of one key."""
@@ -79,15 +87,16 @@ cdef class Sections(Groups):
 cdef class Gather(Sink):
     """Works in `budget` bytes, and calls `spill(write)` for each run, to have it written.
 
-    `values` says what to do with them: "keep", "drop", or "add" to sum the small integers as they
-    come. Before a run is written, `combiner` may replace a key's values; `stage` is its name.
+    `values` says what to do with them: "keep", "sort", "drop", or "add" to sum the small integers
+    as they come. Before a run is written, `combiner`, named `stage`, may replace a key's values.
     """
 
     cdef Sections groups
     cdef bint keeps
+    cdef bint sorts
 
     def __init__(self, size_t budget, spill, *, str values, combiner, str stage):
-        self.keeps = values == "keep"
+        self.keeps, self.sorts = values in ("keep", "sort"), values == "sort"
         self.groups = Sections(budget, spill)
         self.groups.combiner, self.groups.stage = combiner, stage
         self.groups.adds = values == "add"
@@ -106,6 +115,8 @@ cdef class Gather(Sink):
         else:
             put_value(groups.values, key)
         cdef size_t head_end = groups.values.size
+        if self.sorts and holds_nan(value):
+            raise ValueError(f"NaN has no place in an order, so {value!r:.80} cannot be sorted")
         if self.keeps:
             put_value(groups.values, value)
         elif groups.adds:

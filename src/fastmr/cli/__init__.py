@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import io
+import gc
 import os
 import signal
 import sys
-from contextlib import suppress
 from typing import NoReturn
 
 from ..errors import Error, JobError, OptionError
@@ -23,18 +22,18 @@ class Terminated(KeyboardInterrupt):
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    sys.exit(run(sys.argv[1:]))
+    gc.freeze()  # what has been imported lives to the end, so the collector need not look at it
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(argv: list[str]) -> int:
     """The exit status."""
     try:
         execute(parse(argv))
-        sys.stdout.flush()
     except BrokenPipeError:
-        _drop_output()
+        return 0
     except Terminated:
         return 128 + signal.SIGTERM
     except KeyboardInterrupt:
@@ -46,7 +45,6 @@ def run(argv: list[str]) -> int:
     except MemoryError as error:
         return _report(f"out of memory ({error}); a lower --memory spills to disk sooner", FAILED)
     except OSError as error:
-        _drop_output()
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         return _report(f"{where}{error.strerror or error}", FAILED)
     except (Error, OverflowError) as error:
@@ -57,12 +55,6 @@ def run(argv: list[str]) -> int:
 def _report(message: str, status: int, is_safe: bool = False) -> int:
     print(f"fastmr: {message if is_safe else visible(message)}", file=sys.stderr)
     return status
-
-
-def _drop_output() -> None:
-    """So that Python does not try to write it again at exit, and complain."""
-    with suppress(OSError, ValueError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _terminate(*_: object) -> NoReturn:

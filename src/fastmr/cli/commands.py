@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import time
-from contextlib import redirect_stdout
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
 
 from ..errors import JobError, OptionError
 from ..inputs.lists import read_lines
@@ -26,10 +27,9 @@ def execute(options: dict[str, Any]) -> None:
         with job.engine() as engine:
             job.pieces(engine)
     else:
-        delivery = Delivery(options)
         also_read = [options[name] for name in ("job", "stopwords", "user_dict") if name in options]
-        # What user code prints in this process must not mix with the result.
-        with redirect_stdout(sys.stderr):
+        with _private_stdout() as stdout:
+            delivery = Delivery(options, stdout)
             job = _python_job(options) if command == "run" else _counting_job(command, options)
             job.sources.files += [file for path in also_read for file in LOCAL.files_at(path, [])]
             _tell_of_hidden(job)
@@ -38,6 +38,15 @@ def execute(options: dict[str, Any]) -> None:
         _print_stats(job, time.perf_counter() - started)
     elif command == "stream":
         _print_counters({name: n for name, n in job.counters.items() if "." in name})
+
+
+@contextmanager
+def _private_stdout() -> Iterator[TextIO]:
+    """Only the result goes to it. What user code or its children print goes to stderr."""
+    with open(os.dup(1), "w", encoding="utf-8") as stdout:
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        yield stdout
 
 
 def _counting_job(command: str, options: dict[str, Any]) -> Job:
@@ -63,7 +72,7 @@ def _python_job(options: dict[str, Any]) -> Job:
     module.__file__, names = path, vars(module)
     try:
         exec(compile(source, path, "exec", dont_inherit=True), names)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise JobError.caused_by(error, f"{path} could not be loaded") from error
     finally:
         del sys.modules["__job__"]
@@ -86,8 +95,7 @@ def _stream_job(options: dict[str, Any]) -> Job:
     properties = _assignments("-D", options.pop("D", []))
     for flag, name in (("numReduceTasks", "reduces"), ("partitioner", "partitioner.class")):
         if flag in options:
-            properties.pop(f"mapreduce.job.{name}", None)  # so that it comes last, and wins
-            properties[f"mapreduce.job.{name}"] = options.pop(flag)
+            properties.append((f"mapreduce.job.{name}", options.pop(flag)))
     listed = [name for names in options.pop("files", []) for name in names.split(",")]
     return StreamJob(
         options.pop("input"),
@@ -95,18 +103,18 @@ def _stream_job(options: dict[str, Any]) -> Job:
         combiner=options.pop("combiner", None),
         reducer=options.pop("reducer", None),
         files=options.pop("file", []) + listed,
-        variables=_assignments("-cmdenv", options.pop("cmdenv", [])),
+        variables=dict(_assignments("-cmdenv", options.pop("cmdenv", []))),
         properties=properties,
         lazy_output=options.pop("lazyOutput", False),
         **options,
     )
 
 
-def _assignments(flag: str, words: list[str]) -> dict[str, str]:
+def _assignments(flag: str, words: list[str]) -> list[tuple[str, str]]:
     for word in words:
         if word.find("=") < 1:
             raise OptionError(f"{flag} takes NAME=VALUE, not {word!r}")
-    return dict(word.split("=", 1) for word in words)
+    return [word.partition("=")[::2] for word in words]
 
 
 def _tell_of_hidden(job: Job) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import ExitStack, suppress
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 from ..engine import Engine
 from ..engine.pieces import Segment
@@ -21,12 +21,13 @@ CLASHES = (
     ("output", "output_dir"), ("top", "output_dir"), ("sort", "output_dir"),
 )  # fmt: skip
 PLOT_TOP = 20
+STDOUT_NAMES = ("-", "/dev/stdout", "/dev/fd/1")
 
 
 class Delivery:
     """Takes its own flags out of `options`, and checks them before any work is done."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: dict[str, Any], stdout: TextIO) -> None:
         if options.get("sort") == "key" and "top" in options:
             raise OptionError("--top is in order of count, so it cannot go with --sort key")
         if options.get("sort") == "key":
@@ -40,10 +41,10 @@ class Delivery:
         self.by_count = options.pop("sort", None) is not None or self.top is not None
         self.wants_total = options.pop("total", False)
         self.plot, self.folder = options.pop("plot", None), options.pop("output_dir", None)
-        self.path = None if (path := options.pop("output", "-")) == "-" else path
+        self.path = None if (path := options.pop("output", "-")) in STDOUT_NAMES else path
         self.form = files.Format() if self.path is None else files.Format.of(self.path)
         self.n_parts = options.pop("reducers", 1)
-        self.stdout = sys.stdout
+        self.stdout = stdout
         if self.wants_total and self.form.style == "parquet":
             raise OptionError("--total is one number, which needs no Parquet file")
         if self.plot is not None:

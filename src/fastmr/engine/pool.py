@@ -14,7 +14,7 @@ from typing import Any
 from ..errors import WorkerError
 from . import machine
 from .channel import readable, receive
-from .process import Process
+from .process import Process, how_it_ended
 from .progress import Progress
 
 MAX_DEATHS = 3
@@ -110,6 +110,5 @@ class Pool:
         process.end(grace=TICK)
         task.n_deaths += 1
         if task.n_deaths == MAX_DEATHS:
-            raise WorkerError(
-                f"{MAX_DEATHS} workers died on {task.work} (the last: {process.cause_of_death()})"
-            )
+            ending = how_it_ended(process.status or 0)
+            raise WorkerError(f"{MAX_DEATHS} workers died on {task.work}; the last {ending}")

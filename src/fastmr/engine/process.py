@@ -21,6 +21,7 @@ class Process:
     """It leads a process group, which keeps Ctrl-C from it and lets its children die with it."""
 
     def __init__(self, fork: bool, siblings: list[Process]) -> None:
+        fill_standard_streams()
         their_orders, self.orders = os.pipe()
         self.replies, their_replies = os.pipe()
         self.status: int | None = None
@@ -81,10 +82,19 @@ class Process:
         os.close(self.orders)
         os.close(self.replies)
 
-    def cause_of_death(self) -> str:
-        if self.status is not None and -self.status in signal.valid_signals():
-            return f"killed by {signal.Signals(-self.status).name}"
-        return f"exit status {self.status}"
+
+def fill_standard_streams() -> None:
+    """If one is closed, the next file to be opened would be taken for it."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
+def how_it_ended(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"was killed by {names.get(-status, f'signal {-status}')}"
 
 
 if sys.platform == "linux":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from .. import extras
@@ -56,19 +57,21 @@ def json_rows(lines: str, first_line: int) -> Iterator[dict[str, Any]]:
             yield row
 
 
+@lru_cache(maxsize=4)
+def _json_decoder(column: str) -> Any:
+    import msgspec
+
+    fields = [("cell", "str | None", None)]
+    return msgspec.json.Decoder(msgspec.defstruct("Row", fields, rename={"cell": column}, gc=False))
+
+
 def json_column(text: Text, decoding: Decoding, column: str) -> Iterator[Data]:
     import json
 
-    import msgspec
-
-    row_type = msgspec.defstruct(
-        "Row", [("cell", "str | None", None)], rename={"cell": column}, gc=False
-    )
-    decoder = msgspec.json.Decoder(row_type)
     for first_line, lines in decoded_blocks(text, decoding):
         try:
-            found = [row.cell for row in decoder.decode_lines(lines)]  # type: ignore[attr-defined]
-        except (msgspec.DecodeError, RecursionError):
+            found = [row.cell for row in _json_decoder(column).decode_lines(lines)]
+        except (ValueError, RecursionError):  # or msgspec does not take the column's name
             found = [
                 cell
                 if cell is None or isinstance(cell, str)
@@ -116,9 +119,8 @@ def arrow_lines(array: Any) -> Data:
         array = array.drop_null()
     if array.type not in (pa.string(), pa.large_string()):
         try:
-            is_binary = array.type in (pa.binary(), pa.large_binary())
-            array = array.cast(pa.large_string(), safe=not is_binary).drop_null()
-        except pa.ArrowNotImplementedError:
+            array = array.cast(pa.large_string(), safe=False).drop_null()
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             raise LineFault(f"the column holds {array.type}, not text") from None
     if not len(array):
         return b""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -61,26 +62,31 @@ def _batches(text: Text, decoding: Decoding) -> Iterator[str]:
 def _find_header(start: str, column: str, is_csv: bool) -> Header:
     """The first row that names the column, if those above it are blank or hold only a title."""
     widest: list[str] = []
+    lone = None  # a row with only the column's name: the header, unless a fuller row is
     for delimiter, quote in CSV_DIALECTS if is_csv else TSV_DIALECTS:
         lines = io.StringIO(start, newline="")
         rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quotechar=quote)
         has_title = False
-        try:
+        with suppress(csv.Error):  # a cell too long to be a name
             for row in islice(rows, MAX_TITLE_ROWS):
                 names = [name.strip() for name in row]
                 filled = [name for name in names if name]
                 places = _places(names, column.strip())
-                if len(places) > 1:
+                if len(places) > 1 and lone is None:
                     raise LineFault(f"more than one column is named {column!r}")
-                if places and (len(filled) > 1 or not has_title):
-                    return Header(delimiter, quote, len(row), places[0], lines.tell())
+                header = (
+                    Header(delimiter, quote, len(row), places[0], lines.tell()) if places else None
+                )
                 if not has_title or len(filled) > 1:
                     widest = max(widest, filled, key=len)
+                    if header and (len(filled) > 1 or len(row) == 1):
+                        return header
+                    lone = lone or header
                 if len(filled) > 1:
                     break
                 has_title |= bool(filled) and not filled[0].startswith("sep=")
-        except csv.Error:  # a cell too long to be a name
-            continue
+    if lone:
+        return lone
     raise no_such_column(column, widest)
 
 

@@ -84,6 +84,8 @@ class Sources:
         elif isinstance(source, Texts):
             self.splits.append(Strings(source, index))
         elif source == "-":
+            if sys.stdin is None:
+                raise InputError("standard input is closed")
             self._add_open_file(getattr(sys.stdin, "buffer", sys.stdin), "<stdin>", index)
         elif isinstance(source, (str, bytes, os.PathLike)):
             path = os.fsdecode(source)
@@ -123,7 +125,7 @@ class Sources:
 
         decoding = self.form.decoding
         reader = Reader(self.form, Cuts(b""), lambda _: None, mapped=False, step=1 << 16)
-        columns: dict[str, Any] = {}
+        columns: dict[str, Any] | None = None
         for shard in shards:
             try:
                 text = Text(decoding.to_utf8(unpacked(shard.contents(reader))), 0, True)
@@ -131,9 +133,9 @@ class Sources:
                     for row in json_rows(lines, first_line):
                         if column in row:
                             return
-                        if len(columns) < 100:
+                        if len(columns := columns or {}) < 100:
                             columns |= dict.fromkeys(row)
             except LineFault as fault:
                 raise reader.placed(fault, shard) from None
-        if columns:
+        if columns is not None:
             raise no_such_column(column, columns).placed(shards[0].name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any
 
@@ -30,7 +31,10 @@ class OpenFile(Split):
 
     def _chunks(self, reader: Reader) -> Iterator[bytes]:
         try:
-            while chunk := self.file.read(reader.step):
+            while (chunk := self.file.read(reader.step)) or chunk is None:
+                if chunk is None:  # it does not block, and has nothing yet
+                    time.sleep(0.001)
+                    continue
                 yield chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else chunk
                 reader.advance(len(chunk))
         except (UnicodeError, EOFError) as error:

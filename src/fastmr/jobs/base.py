@@ -109,7 +109,7 @@ class Job(ABC):
         engine: Engine,
         task: Callable[[Workspace, P], Outcome],
         packs: Iterable[P],
-        cost: float,
+        cost: float = 1,
     ) -> list[Piece]:
         started: deque[P] = deque()
 

@@ -92,7 +92,7 @@ def compiled(option: str, pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     checked_text(option, pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
     try:
         return re.compile(pattern)
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, ValueError) as error:
         raise OptionError(f"`{option}` is not a regular expression: {error}") from None
 
 

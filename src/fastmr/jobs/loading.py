@@ -49,11 +49,12 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Counts:
 class LoadJob(TallyJob):
     def __init__(self, path: str, **options: Any) -> None:
         store = store_for(path)
-        if store.is_folder(path) and not store.exists(f"{path.rstrip('/')}/_SUCCESS"):
-            raise InputError(
-                f"{path}: the folder has no _SUCCESS, so its job may not have finished"
-            )
+        is_folder = store.is_folder(path)
+        if is_folder and not store.exists(f"{path.rstrip('/')}/_SUCCESS"):
+            raise InputError(f"{path}: there is no _SUCCESS, so the job may not have finished")
         super().__init__(path, **options)
+        if is_folder:
+            self.sources.splits = _parts_among(self.sources.splits, path)
         self.sources.files = []  # saving counts over those that they came from loses nothing
 
     def runs(self, engine: Engine) -> list[Piece]:
@@ -66,6 +67,16 @@ class LoadJob(TallyJob):
         runs = self.map(engine, partial(_load, self.form, with_bom), packs, LOAD_COST)
         check_total(sum(run.total for run in runs))
         return runs
+
+
+def _parts_among(splits: list[Split], folder: str) -> list[Split]:
+    parts = [split for split in splits if os.path.basename(split.name).startswith("part-")]
+    if not parts:
+        raise InputError(f"{folder}: the folder has no part files")
+    numbers = {int(n[1]) for part in parts if (n := re.search(r"part-r-([0-9]+)[^/]*$", part.name))}
+    if lost := set(range(len(numbers))) - numbers:
+        raise InputError(f"{folder}: part-r-{min(lost):05} is missing")
+    return parts
 
 
 def _style_of(split: Split) -> str:

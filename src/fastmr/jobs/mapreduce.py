@@ -100,7 +100,7 @@ class Functions:
     def gathering(self) -> dict[str, Any]:
         """What happens to values before the shuffle. A combiner may run zero times."""
         if self.sorts:
-            return {"values": "keep", "combiner": named.sort_values, "stage": "sorting of values"}
+            return {"values": "sort", "combiner": named.sort_values, "stage": "sorting of values"}
         if (
             name := self.reducer
             if self.is_named
@@ -118,7 +118,7 @@ class Functions:
                 if self.setup:
                     try:
                         self.setup()
-                    except Exception as error:
+                    except (Exception, SystemExit) as error:
                         raise JobError.caused_by(error, "setup failed") from error
                     self.setup = None
                     context.counters.clear()  # they would depend on the number of workers

@@ -52,6 +52,8 @@ class Format(NamedTuple):
 
 
 def check_target(path: str, inputs: Iterable[File]) -> None:
+    if not path:
+        raise OptionError("the output's name is empty")
     store = store_for(path)
     if store.is_folder(path) or path.endswith(("/", os.sep)):
         raise OutputError(f"{path}: it is a folder, and a file's name is needed")
@@ -70,7 +72,8 @@ def save(engine: Engine, segments: list[Segment], kind: Kind, path: str) -> None
 
             write_parquet(engine, segments, kind, file)
         else:
-            write(engine, segments, kind, file, form, file.name if store is LOCAL else None)
+            has_path = store is LOCAL and isinstance(file.name, str)
+            write(engine, segments, kind, file, form, file.name if has_path else None)
 
 
 def write(

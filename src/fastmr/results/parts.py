@@ -34,6 +34,8 @@ def n_parts_from(option: str, value: object, least: int = 1) -> int:
 @contextmanager
 def output_folder(engine: Engine, folder: str) -> Iterator[str]:
     """Claim a new folder. It is marked as complete if the block ends well, and else removed."""
+    if not folder:
+        raise OptionError("the output folder's name is empty")
     store = store_for(folder)
     path = store.locate(folder).rstrip("/")
     try:

@@ -31,7 +31,14 @@ class Result(Stored):
         >>> fastmr.map_reduce(fastmr.texts(["a"]), lambda s: [(s, 1)]).to_pandas().values.tolist()
         [['a', 1]]
         """
-        return extras.need("pandas").DataFrame(list(self), columns=self._kind.columns)
+        pandas, pairs = extras.need("pandas"), list(self)
+        columns = {name: [pair[i] for pair in pairs] for i, name in enumerate(self._kind.columns)}
+        return pandas.DataFrame(
+            {  # mixed types stay as they are, so that no integer is rounded to a float
+                name: pandas.Series(cells, dtype=object if len({*map(type, cells)}) > 1 else None)
+                for name, cells in columns.items()
+            }
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (list(self), self.counters)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable
+from datetime import time
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -73,38 +75,48 @@ def _counts_table(buffers: tuple[Data, Data, Data]) -> Any:
 def _pairs_table(run: Run, kind: Kind) -> Any:
     pa = extras.need("pyarrow")
     pairs = list(kind.items(run))
+    unfit = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
     def table_of(pairs: list[tuple[Any, Any]]) -> Any:
-        return pa.table(
-            {name: [_field(pair[i]) for pair in pairs] for i, name in enumerate(kind.columns)}
-        )
+        types: dict[Any, Any] = {}
+        columns = [[_field(pair[i], types, (i,)) for pair in pairs] for i in (0, 1)]
+        return pa.table(columns, kind.columns)
 
-    def is_unfit(n: int) -> bool:
+    def is_unfit(last: int) -> bool:
         try:
-            table_of(pairs[: n + 1])
-        except (pa.ArrowException, TypeError, ValueError, OverflowError):
+            table_of(pairs[: last + 1])
+        except unfit:
             return True
         return False
 
     try:
         return table_of(pairs)
-    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
-        from bisect import bisect
-
+    except unfit as error:
         key, _ = pairs[bisect(range(len(pairs)), False, key=is_unfit)]
-        raise OutputError(
-            f"the key {brief(key)} or its value does not fit a column: {error}"
-        ) from None
+        message = f"the key {brief(key)} or its value does not fit a column: {error}"
+        raise OutputError(message) from None
 
 
-def _field(thing: Any) -> Any:
-    """A tuple's items need not be of one type, so it becomes a struct rather than a list."""
-    if isinstance(thing, tuple):
+def _field(thing: Any, types: dict[Any, Any], place: tuple[Any, ...]) -> Any:
+    """A value as Arrow takes it. `types` keeps it from changing one type into another, unasked."""
+    if thing is None:
+        return None
+    if type(thing).__module__ == "numpy":
+        thing = thing.tolist()
+    zone = getattr(thing, "tzinfo", None)
+    kind = float if type(thing) is int else type(thing), zone is None
+    if types.setdefault(place, kind) != kind:
+        raise TypeError(f"{brief(thing, 40)} is not of the type of those before it")
+    if isinstance(thing, (set, frozenset)) or (zone and isinstance(thing, time)):
+        raise TypeError(f"there is no form for {brief(thing, 40)}")
+    if isinstance(thing, tuple):  # its items need not be of one type, so it cannot be a list
         names = getattr(thing, "_fields", None) or [f"f{i}" for i in range(len(thing))]
-        return dict(zip(names, map(_field, thing), strict=True))
-    if isinstance(thing, (set, frozenset)):
-        raise TypeError("there is no form for a set")
-    return list(map(_field, thing)) if isinstance(thing, list) else thing
+        thing = dict(zip(names, thing, strict=True))
+    if isinstance(thing, dict):
+        return {name: _field(item, types, (*place, name)) for name, item in thing.items()}
+    if isinstance(thing, list):
+        return [_field(item, types, (*place, None)) for item in thing]
+    return thing
 
 
 def _common_schema(schemas: list[Any], kind: Kind) -> Any:

@@ -32,6 +32,15 @@ def is_hadoop_marker(name: str) -> bool:
     return name in ("_SUCCESS", "_temporary", "_logs") or (name[0] == "." and name.endswith(".crc"))
 
 
+def _first_hidden(path: str, pattern: str) -> str | None:
+    """The first hidden name in a glob's match that the glob did not ask for by its first mark."""
+    from fnmatch import fnmatchcase
+
+    asked = list(filter(is_hidden, pattern.replace(os.sep, "/").split("/")))
+    hidden = filter(is_hidden, path.replace(os.sep, "/").split("/"))
+    return next((name for name in hidden if not any(fnmatchcase(name, a) for a in asked)), None)
+
+
 def not_found(name: str, cause: str = os.strerror(errno.ENOENT)) -> FileNotFoundError:
     return FileNotFoundError(errno.ENOENT, cause, name)
 
@@ -44,13 +53,11 @@ class Store(ABC):
             cause = "the folder has no file to read"
         elif any(wildcard in pattern for wildcard in "*?["):
             files = []
-            wants_hidden = is_hidden(os.path.basename(pattern))
             for path in sorted(self.glob(pattern)):
-                name = os.path.basename(path.rstrip("/"))
-                if wants_hidden or not is_hidden(name):
-                    files += self.files_at(path, skipped)
+                if hidden := _first_hidden(path, pattern):
+                    skipped += [hidden] * path.rstrip("/").endswith(hidden)
                 else:
-                    skipped.append(name)
+                    files += self.files_at(path, skipped)
             cause = "no file matches this pattern"
         else:
             raise not_found(pattern)

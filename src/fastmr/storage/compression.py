@@ -107,8 +107,10 @@ def decompress_bzip2_in_threads(
         with indexed_bzip2.open(file, parallelization=n_threads) as reader:
             while text := reader.read(4 * OUTPUT_STEP):
                 yield text, reader.tell_compressed() // 8
-            n_left = size - reader.tell_compressed() // 8
+            n_taken = reader.tell_compressed() // 8
     except (ValueError, RuntimeError, EOFError) as error:
         raise LineFault(f"it is damaged or cut short ({error})") from None
-    if n_left > 0:
-        raise LineFault(f"it is damaged, {n_left:,} bytes before its end")
+    if n_taken < size:  # it stops without a word at a member that is empty or damaged
+        file.seek(n_taken)
+        rest = (file.read(min(OUTPUT_STEP, size - at)) for at in range(n_taken, size, OUTPUT_STEP))
+        yield from ((text, size) for text in decompress(rest, ".bz2"))

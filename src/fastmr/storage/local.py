@@ -98,8 +98,9 @@ class Local(Store):
 
     @contextmanager
     def writing(self, path: str) -> Iterator[BinaryIO]:
-        if os.path.exists(path) and not os.path.isfile(path):  # /dev/null, or a pipe
-            with open(path, "wb") as file:
+        descriptor = _own_descriptor(path)
+        if descriptor is not None or (os.path.exists(path) and not os.path.isfile(path)):
+            with open(path if descriptor is None else os.dup(descriptor), "wb") as file:
                 yield file
             return
         target = os.path.realpath(path)
@@ -146,6 +147,14 @@ def blaming(folder: str) -> Iterator[None]:
                 error.errno, f"cannot write here: {error.strerror}", folder
             ) from None
         raise
+
+
+def _own_descriptor(path: str) -> int | None:
+    """What /dev/stdout and its like stand for. The file behind one is not ours to replace."""
+    folder, _, name = path.rpartition("/")
+    if folder in ("/dev/fd", "/proc/self/fd") and name.isdigit():
+        return int(name)
+    return {"/dev/stdout": 1, "/dev/stderr": 2}.get(path)
 
 
 def _describe(name: str, path: str, status: os.stat_result) -> File:

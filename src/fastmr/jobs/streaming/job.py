@@ -27,7 +27,6 @@ from .tasks import MapSplit, Tasks
 
 SPLIT_SIZE = 32 << 20
 SPLIT_SLOP = 1.1  # Hadoop lets a file's last split be this much larger
-PROGRAM_COST = 1 << 20  # so that programs always run in workers
 JAVA_CLASS = r"([a-z]\w*\.){2,}[A-Z]\w*"
 
 
@@ -44,12 +43,12 @@ class StreamJob(Job):
         reducer: str | None,
         files: list[str],
         variables: dict[str, str],
-        properties: dict[str, str],
+        properties: list[tuple[str, str]],
         lazy_output: bool,
         **resources: Any,
     ) -> None:
         if reducer == "NONE":
-            properties, reducer = {**properties, "mapreduce.job.reduces": "0"}, None
+            properties, reducer = [*properties, ("mapreduce.job.reduces", "0")], None
         checked = Properties(properties)
         self.output = _plain_path(output)
         self.files = dict(pair for name in files for pair in _read_shipped(name))
@@ -60,6 +59,7 @@ class StreamJob(Job):
         combiner_words = self._command("combiner", combiner)
         reducer_words = [] if reducer == "aggregate" else self._command("reducer", reducer)
         super().__init__([path for name in inputs for path in _expand(name)], **resources)
+        self.resources.insists_on_workers = True  # they take their programs along when they die
         self.tasks = Tasks(
             mapper_words, combiner_words, reducer_words, checked, variables, self.files,
             working_folder, "", lazy_output, self.form, self.resources.cluster is None,
@@ -73,11 +73,9 @@ class StreamJob(Job):
         planner.chunk_size = size
         with output_folder(engine, self.output) as folder:
             tasks = self.tasks._replace(output=folder)
-            runs = self.map(engine, tasks.map, self._map_splits(planner, size), PROGRAM_COST)
+            runs = self.map(engine, tasks.map, self._map_splits(planner, size))
             if n_reducers := tasks.properties.n_reducers:
-                for outcome in engine.run(
-                    tasks.reduce, partitions(engine, runs, n_reducers), PROGRAM_COST
-                ):
+                for outcome in engine.run(tasks.reduce, partitions(engine, runs, n_reducers)):
                     self.take(outcome)
         return []
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import os
 import re
-import signal
 import subprocess
 import sys
 from collections import deque
@@ -14,6 +13,8 @@ from contextlib import suppress
 from threading import Thread
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+from ...engine.channel import readable
+from ...engine.process import how_it_ended
 from ...errors import JobError, OptionError
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 UNREAD_ALLOWED = 128 << 10  # Hadoop buffers this much, so it would not notice either
 COUNTER = re.compile(rb"reporter:counter:([^,]*),([^,]*),\s*([-+]?[0-9]{1,18})\s*")
 N_LAST_WORDS = 15
+TICK, LINGER = 0.1, 3.0  # seconds
 
 
 def split_command(command: str) -> list[str]:
@@ -56,22 +58,25 @@ class Program:
     def filter(self, blocks: Iterable[Data]) -> Iterator[bytes]:
         process = self._start()
         assert process.stdin and process.stdout and process.stderr
-        threads = [
-            Thread(target=self._feed, args=(process, blocks), daemon=True),
-            Thread(target=self._listen, args=(process.stderr,), daemon=True),
-        ]
-        for thread in threads:
-            thread.start()
+        feeder = Thread(target=self._feed, args=(process, blocks), daemon=True)
+        listener = Thread(target=self._listen, args=(process.stderr,), daemon=True)
+        feeder.start()
+        listener.start()
+        pipe = process.stdout.fileno()
         try:
-            while output := os.read(process.stdout.fileno(), 1 << 16):
-                yield output
+            # A program that fails may leave a child that holds its pipes open.
+            while (is_ready := readable([pipe], TICK)) or not process.poll():
+                if is_ready:
+                    if not (output := os.read(pipe, 1 << 16)):
+                        break
+                    yield output
             process.wait()
         finally:
             process.kill()
             process.stdout.close()
             process.wait()
-        for thread in threads:
-            thread.join()
+        feeder.join(LINGER if process.returncode else None)
+        listener.join(LINGER)
         self._check(process.returncode)
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -131,10 +136,8 @@ class Program:
     def _check(self, status: int) -> None:
         if self._failure:
             raise self._failure
-        if status < 0:
-            problem = f"was killed by {signal.Signals(-status).name}"
-        elif status and self.setting.exit_is_failure:
-            problem = f"exited with status {status}"
+        if status < 0 or (status and self.setting.exit_is_failure):
+            problem = how_it_ended(status)
         elif self._left_input and self.setting.exit_is_failure:
             problem = "exited without reading all of its input"
         else:

@@ -48,8 +48,8 @@ class Lines(NamedTuple):
 
 
 class Properties:
-    def __init__(self, given: dict[str, str]) -> None:
-        self.all = {OLD_NAMES.get(name, name): value for name, value in given.items()}
+    def __init__(self, given: list[tuple[str, str]]) -> None:
+        self.all = {OLD_NAMES.get(name, name): value for name, value in given}  # the last wins
         self._unread = set(self.all)
         self.n_reducers = self._number("mapreduce.job.reduces", 1, least=0)
         self.exit_is_failure = self._get("stream.non.zero.exit.is.failure", "true") != "false"

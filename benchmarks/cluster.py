@@ -1,0 +1,71 @@
+"""Times word count on two running Dask workers, through the API: cluster.py [--peers]"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import corpora
+import distributed
+
+import fastmr
+
+N_ROUNDS = 3
+
+
+def timed(job):
+    started = time.perf_counter()
+    result = job()
+    return time.perf_counter() - started, result
+
+
+def n_bytes_shuffled(client):
+    return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+
+
+def with_bag(client, path):
+    import dask.bag
+
+    words = dask.bag.read_text(path, blocksize="32MiB").map(str.split).flatten()
+    return client.compute(words.frequencies().count()).result()
+
+
+def with_spark(path):
+    with tempfile.NamedTemporaryFile() as output:
+        peers = Path(__file__).with_name("peers.py")
+        command = [sys.executable, peers, "pyspark", "words", output.name, path]
+        subprocess.run(command, check=True, capture_output=True)
+        return output.read().count(b"\n")
+
+
+def row(client, path):
+    local_times, cluster_times = [], []
+    for _ in range(N_ROUNDS):
+        fastmr.word_count(path)
+        seconds, local = timed(lambda: fastmr.word_count(path))
+        local_times.append(seconds)
+        fastmr.word_count(path, cluster=client)
+        before = n_bytes_shuffled(client)
+        seconds, counts = timed(lambda: fastmr.word_count(path, cluster=client))
+        cluster_times.append(seconds)
+        shuffled = n_bytes_shuffled(client) - before
+    assert counts == local
+    del counts
+    peers = [lambda: with_bag(client, path), lambda: with_spark(path)] * ("--peers" in sys.argv)
+    times = [statistics.median(local_times), statistics.median(cluster_times)]
+    for seconds, n_keys in map(timed, peers):
+        assert abs(n_keys - len(local)) <= len(local) / 1000  # str.split knows a few more spaces
+        times.append(seconds)
+    return path.stem, f"{shuffled / 1e6:.1f}", *(f"{seconds:.3g}" for seconds in times)
+
+
+if __name__ == "__main__":
+    print("| Corpus | Shuffled, MB | Local, s | Cluster, s | Dask bag, s | PySpark, s |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    with distributed.Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as dask_client:
+        for corpus in (corpora.prose, corpora.code):
+            print("|", " | ".join(row(dask_client, corpus())), "|", flush=True)

@@ -30,7 +30,7 @@ def simd_levels() -> dict[str, list[str]]:
 
 def kernel(name: str, source: Path, flags: list[str]) -> Extension:
     checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
-    tuning = [] if MSVC else ["-O1", "-g"] if SANITIZE else ["-O3", "-g0"]
+    tuning = [] if MSVC else ["-O1", "-g"] if SANITIZE else ["-O3", "-g0", "-Wno-unused-function"]
     return Extension(
         f"fastmr._kernels.{name}",
         [str(source)],
@@ -57,7 +57,7 @@ def translate(extensions: list[Extension], folder: str) -> list[Extension]:
 sources = sorted(path for path in KERNELS.glob("*.pyx") if path.stem != "loops")
 extensions = translate([kernel(path.stem, path, []) for path in sources], "common")
 for level, level_flags in simd_levels().items():
-    flags = [*level_flags, f"-DSIMD_{level.upper()}"]
+    flags = [*level_flags, f"-DSIMD_{level.upper()}", *([] if MSVC else ["-funroll-loops"])]
     extensions += translate([kernel(f"loops_{level}", KERNELS / "loops.pyx", flags)], level)
 
 setup(ext_modules=extensions, options={"build_ext": {"parallel": os.cpu_count()}})

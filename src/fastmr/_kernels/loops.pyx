@@ -1,7 +1,7 @@
 """The loops that simd.pyx describes. This file is built once for each instruction set."""
 
 cimport cython
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from .base cimport (
     Bytes, Span, Spans, count_bits, lowest_bit, prefetch, u8, u32, u64,
@@ -24,6 +24,7 @@ cdef extern from "simd.h" nogil:
 
 cdef enum:
     READ_AHEAD = 8192  # how far ahead text is asked for, so that it arrives during other work
+    LAG = 16  # keys between hashing one and asking for its slot, so that nothing waits for a hash
 
 cdef u8 BIT_LISTS[256 * 8]
 
@@ -168,48 +169,70 @@ cdef class LevelLoops(Loops):
         return (end + in_run - <u32*>out) // 2
 
     cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil:
-        # One pass for each step, so that the first two have no branch to mispredict.
+        # One pass for each step, so that all but the last have no branch to mispredict.
         cdef ShortTable fixed = table[0]  # a copy that the stores below cannot alias
         cdef Key loaded[BATCH]
-        cdef Slot* homes[BATCH]
-        cdef u32 misses[BATCH]
-        cdef size_t i, miss, n_misses = 0, n_short = 0, n_long = 0
-        cdef Span span
-        cdef bint is_hit, is_long
+        cdef u32 sizes[BATCH]
+        cdef u32 hashes[LAG + BATCH]
+        cdef u8 is_hit[BATCH + 64]
+        cdef u32 misses[BATCH + 16]
+        cdef u32* hash_of = &hashes[LAG]
+        cdef u32* misses_end = misses
+        cdef size_t i, miss, n_short = 0, n_long = 0
+        cdef Slot* home
+        cdef bint is_long
+        cdef u64 mask
 
         for i in range(keys.n):
-            span = keys.items[i]
-            key_load(&loaded[i], keys.text + span.start, min(span.end - span.start, SHORT_KEY + 1))
-            homes[i] = fixed.slots + (key_hash(&loaded[i], fixed.secrets) >> 5 & fixed.mask)
-            prefetch(homes[i])
+            sizes[i] = min(keys.items[i].end - keys.items[i].start, <u32>SHORT_KEY + 1)
+
+        memset(hashes, 0, LAG * sizeof(u32))
+        for i in range(keys.n):
+            key_load(&loaded[i], keys.text + keys.items[i].start, sizes[i])
+            hash_of[i] = key_hash(&loaded[i], fixed.secrets)
+            prefetch(fixed.slots + (hashes[i] & fixed.mask))
+        for i in range(LAG):
+            prefetch(fixed.slots + (hashes[keys.n + i] & fixed.mask))
 
         for i in range(keys.n):
-            is_hit = key_equal(&loaded[i], homes[i].key)
-            homes[i].count += is_hit
-            misses[n_misses] = i
-            n_misses += not is_hit
+            home = fixed.slots + (hash_of[i] & fixed.mask)
+            is_hit[i] = key_equal(&loaded[i], home.key)
+            home.count += is_hit[i]
 
-        for miss in range(n_misses):
+        for i in range(0, keys.n, 64):
+            mask = chunk_equal(chunk_load(&is_hit[i]), False) & within(keys.n - i)
+            misses_end = write_positions(misses_end, mask, i, BIT_LISTS)
+
+        for miss in range(<size_t>(misses_end - &misses[0])):
             i = misses[miss]
-            is_long = loaded[i].words[3] != 0
+            is_long = sizes[i] > SHORT_KEY
             long_keys[n_long] = keys.items[i]
             n_long += is_long
             misses[n_short] = i
             n_short += not is_long
-            prefetch(homes[i] + 2)
+            prefetch(fixed.slots + (hash_of[i] & fixed.mask) + 2)
 
         for miss in range(n_short):
-            probe(table, &loaded[misses[miss]], homes[misses[miss]])
+            i = misses[miss]
+            probe(table, &loaded[i], fixed.slots + (hash_of[i] & fixed.mask))
         return n_long
 
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil:
-        cdef Key key
-        cdef size_t i, at
-        key.words[3] = 0
-        for i in range(n):
-            if slots[i].count:
-                memcpy(&key, slots[i].key, SHORT_KEY)
-                at = key_hash(&key, table.secrets) >> 5 & table.mask
+        cdef Key keys[BATCH]
+        cdef u64 counts[BATCH]
+        cdef u32 hashes[BATCH]
+        cdef size_t batch, i, at, n_keys
+        for batch in range(n // BATCH):
+            n_keys = 0
+            for i in range(batch * BATCH, (batch + 1) * BATCH):
+                memcpy(&keys[n_keys], slots[i].key, SHORT_KEY)
+                keys[n_keys].words[3], counts[n_keys] = 0, slots[i].count
+                n_keys += slots[i].count != 0
+            for i in range(n_keys):
+                hashes[i] = key_hash(&keys[i], table.secrets)
+            for i in range(n_keys):
+                at = hashes[i] & table.mask
                 while table.slots[at].count:
                     at = (at + 1) & table.mask
-                table.slots[at] = slots[i]
+                memcpy(table.slots[at].key, &keys[i], SHORT_KEY)
+                table.slots[at].count = counts[i]

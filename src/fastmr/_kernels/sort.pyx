@@ -3,15 +3,16 @@
 cimport cython
 from libc.string cimport memcpy, memset
 
-from .base cimport Bytes, byte_swap, highest_bit, load_up_to_8, prefetch, u8
-from .entries cimport Entry, entry_at, first_ref, key_of, next_ref
+from .base cimport Bytes, byte_swap, highest_bit, load_up_to_8, lowest_bit, prefetch, u8
+from .entries cimport KEY_OFFSET, Entry, entry_at, first_ref, key_of, next_ref
 from .memory cimport room
 from .run cimport put_key
 
 cdef enum:
-    FEW = 24  # items that insertion sorts faster than a radix pass
+    FEW = 32  # items for which comparing all with all beats a radix pass
     MAX_BITS = 14
     FETCH_AHEAD = 16
+    MAX_TIED = 64  # ranges whose keys are fetched together
 
 cdef struct Range:  # items whose keys agree before `depth`, and whose digits start there
     u32 start
@@ -25,24 +26,14 @@ cdef inline u64 digits_of(Bytes key, size_t depth) noexcept nogil:
     return byte_swap(load_up_to_8(key.data + depth, n_left)) & ~(<u64>0xFF) | n_left
 
 
-cdef inline void insertion_sort(Item* items, size_t n) noexcept nogil:
-    cdef size_t i, at
-    cdef Item item
-    for i in range(1, n):
-        item = items[i]
-        at = i
-        while at and items[at - 1].digits > item.digits:
-            items[at] = items[at - 1]
-            at -= 1
-        items[at] = item
-
-
 @cython.final
 cdef class Sorter:
     cdef const u8* arena
     cdef Item* items
     cdef Buffer spare
     cdef Buffer stack  # of ranges; recursion could overflow on long shared prefixes
+    cdef Range tied[MAX_TIED]  # these wait for their next digits
+    cdef size_t n_tied
     cdef u32 ends[1 << MAX_BITS]
 
     cdef int sort(self, size_t n) except -1 nogil:
@@ -55,6 +46,8 @@ cdef class Sorter:
                 self.sort_few(todo)
             else:
                 self.distribute(todo)
+            if not self.stack.size:
+                self.look_deeper()
         return 0
 
     cdef inline int push(self, Range todo) except -1 nogil:
@@ -63,14 +56,25 @@ cdef class Sorter:
         return 0
 
     cdef inline int sort_few(self, Range todo) except -1 nogil:
+        """An item's place is the number of those below it, which takes no branch to find."""
         cdef Item* items = self.items + todo.start
-        cdef u32 i, first = 0
-        insertion_sort(items, todo.n)
-        for i in range(1, todo.n + 1):
-            if i == todo.n or items[i].digits != items[first].digits:
-                if i - first > 1:
-                    self.look_deeper(Range(todo.start + first, i - first, todo.depth))
-                first = i
+        cdef Item unsorted[FEW]
+        cdef u8 n_placed[FEW]
+        cdef size_t i, other, n_below
+        cdef u64 digits, ties = 0
+        memcpy(unsorted, items, todo.n * sizeof(Item))
+        memset(n_placed, 0, FEW)
+        for i in range(todo.n):
+            digits, n_below = unsorted[i].digits, 0
+            for other in range(todo.n):
+                n_below += unsorted[other].digits < digits
+            items[n_below + n_placed[n_below]] = unsorted[i]
+            ties |= <u64>(n_placed[n_below] != 0) << n_below
+            n_placed[n_below] += 1
+        while ties:
+            i = lowest_bit(ties)
+            self.settle_tie(Range(todo.start + i, n_placed[i], todo.depth))
+            ties &= ties - 1
         return 0
 
     cdef int distribute(self, Range todo) except -1 nogil:
@@ -81,9 +85,9 @@ cdef class Sorter:
         for i in range(todo.n):
             differences |= items[i].digits ^ items[0].digits
         if not differences:
-            return self.look_deeper(todo)
+            return self.settle_tie(todo)
 
-        cdef int n_bits = min(highest_bit(todo.n) + 2, MAX_BITS)
+        cdef int n_bits = min(highest_bit(todo.n) + 1, MAX_BITS)
         cdef int shift = max(highest_bit(differences) + 1 - n_bits, 0)
         cdef size_t mask = (1 << n_bits) - 1
         cdef Item* spare = <Item*>room(self.spare, todo.n * sizeof(Item))
@@ -110,20 +114,35 @@ cdef class Sorter:
         memcpy(items, spare, todo.n * sizeof(Item))
         return 0
 
-    cdef inline int look_deeper(self, Range tied) except -1 nogil:
+    cdef inline int settle_tie(self, Range tied) except -1 nogil:
         """Go on with a range whose digits are all equal."""
         cdef Item* items = self.items + tied.start
         cdef size_t i
         if items[0].digits & 0xFF < 8:
-            for i in range(tied.n - 1):
+            for i in range(<size_t>tied.n - 1):
                 items[i].repeats = True
             return 0
         tied.depth += 7
-        for i in range(tied.n):
-            if i + FETCH_AHEAD < tied.n:
-                prefetch(entry_at(self.arena, items[i + FETCH_AHEAD].ref))
-            items[i].digits = digits_of(key_of(entry_at(self.arena, items[i].ref)), tied.depth)
-        return self.push(tied)
+        for i in range(min(tied.n, <u32>FETCH_AHEAD)):
+            prefetch(self.arena + 8 * <size_t>items[i].ref + KEY_OFFSET + tied.depth)
+            prefetch(entry_at(self.arena, items[i].ref))
+        self.tied[self.n_tied] = tied
+        self.n_tied += 1
+        return self.look_deeper() if self.n_tied == MAX_TIED else 0
+
+    cdef int look_deeper(self) except -1 nogil:
+        cdef Range tied
+        cdef Item* items
+        cdef size_t i, waiting
+        for waiting in range(self.n_tied):
+            tied = self.tied[waiting]
+            items = self.items + tied.start
+            for i in range(tied.n):
+                prefetch(entry_at(self.arena, items[min(i + FETCH_AHEAD, tied.n - 1)].ref))
+                items[i].digits = digits_of(key_of(entry_at(self.arena, items[i].ref)), tied.depth)
+            self.push(tied)
+        self.n_tied = 0
+        return 0
 
 
 cdef Buffer sorted_items(Entries entries):

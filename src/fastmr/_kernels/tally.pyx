@@ -13,6 +13,7 @@ cdef enum:
     # Up to here a table is kept sparse, so that nearly all keys are in their home slots.
     # Past it, touching the memory costs more than probing does.
     SPARSE_SLOTS = 1 << 18
+    DENSE_SLOTS = 1 << 22
     SHORT_ENTRY = KEY_OFFSET + SHORT_KEY + 4
 
 
@@ -54,20 +55,21 @@ cdef class Tally:
 
     cdef Entries drain(self):
         """All that was counted. The caller clears it before counting goes on."""
-        cdef const Slot* slot
+        cdef Slot* slots = self.short.slots
         cdef u64 key[4]
-        cdef size_t i, word, size
+        cdef size_t i, word, size, n = 0
         with nogil:
             self.long.drop_index()
-            room(self.long.arena, (self.short.n_keys + 1) * SHORT_ENTRY)
-            for i in range(self.short.mask + 1):
-                slot = &self.short.slots[i]
-                if slot.count:
-                    size = 0
-                    for word in range(3):
-                        key[word] = ~slot.key[word]
-                        size += (highest_bit(slot.key[word] | 1) // 8 + 1) * (slot.key[word] != 0)
-                    add_entry(self.long, bytes_at(<const u8*>key, size), slot.count)
+            for i in range(self.short.mask + 1):  # first the free slots go, with no branch
+                slots[n] = slots[i]
+                n += slots[i].count != 0
+            room(self.long.arena, (n + 1) * SHORT_ENTRY)
+            for i in range(n):
+                size = 0
+                for word in range(3):
+                    key[word] = ~slots[i].key[word]
+                    size += (highest_bit(~key[word] | 1) // 8 + 1) * (~key[word] != 0)
+                add_entry(self.long, bytes_at(<const u8*>key, size), slots[i].count)
         self.resize(FIRST_SLOTS, False)
         return self.long
 
@@ -77,7 +79,7 @@ cdef class Tally:
         self.slots = slots
         self.short.slots = <Slot*>slots.data
         self.short.mask = n_slots - 1
-        self.max_short = n_slots // 4 if n_slots < SPARSE_SLOTS else n_slots // 2
+        self.max_short = n_slots // 4 * (1 + (n_slots >= SPARSE_SLOTS) + (n_slots >= DENSE_SLOTS))
         if keep:
             with nogil:
                 self.loops.move_slots(&self.short, <Slot*>old.data, old.size // sizeof(Slot))

@@ -96,6 +96,18 @@ def test_values_are_taken_as_they_were_when_emitted():
     }
 
 
+def test_repeated_values_are_still_separate_objects():
+    def reducer(key, lists):
+        for values in lists:
+            values.append(len(values))
+            yield key, values
+
+    result = fastmr.map_reduce(
+        lines("a", "a"), lambda a: [(a, ["a long value"])], reducer, workers=0
+    )
+    assert list(result) == [("a", ["a long value", 1])] * 2
+
+
 def test_chains_joins_and_counts_as_a_source():
     counts = fastmr.word_count(lines("a b b c c"))
     by_count = fastmr.map_reduce(counts, lambda pair: [(pair[1], pair[0])], "list")

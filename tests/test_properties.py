@@ -189,7 +189,7 @@ COMPARABLE = [
     st.tuples(st.lists(reals, max_size=2).map(tuple), st.binary(max_size=2)),
 ]  # fmt: skip
 values = st.recursive(
-    st.none() | reals | strings | st.binary(max_size=3) | st.dates(),
+    st.none() | reals | strings | st.binary(max_size=3) | st.dates() | st.just("a long value"),
     lambda inner: (
         st.lists(inner, max_size=3)
         | st.tuples(inner, inner)

@@ -5,6 +5,7 @@ from .base cimport Bytes, i64, take_varint, u8, u64
 cdef enum Tag:
     NONE, FALSE, TRUE, INTEGER, FLOAT, TEXT, BYTES, TUPLE, LIST, PICKLED
     ABSENT  # stands for a value that its reader knows already
+    AGAIN  # stands for the value before it
 
 
 cdef inline Bytes take_sized(const u8** cursor) noexcept nogil:

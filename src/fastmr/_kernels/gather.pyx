@@ -4,9 +4,9 @@ cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 
 from .base cimport Bytes, bytes_at, i64, put_varint, u8, u64
-from .encoded cimport ABSENT
+from .encoded cimport ABSENT, AGAIN
 from .groups cimport Groups, Pile
-from .keys cimport plain, put_ordered
+from .keys cimport PyUnicode_IS_ASCII, plain, put_ascii, put_ordered
 from .memory cimport Buffer, append, append_byte, contents
 from .pairs cimport Sink
 from .run cimport RunWriter, put_key
@@ -53,7 +53,7 @@ cdef class Sections(Groups):
         cdef Bytes body = bytes_at(self.heap.data + pile.start, pile.size)
         cdef u8 header[10]
         if self.adds or self.combiner is not None and count > 1:
-            body = self.combine(key, body, pile.total)
+            body = self.combine(key, body, pile.total if self.adds else 0)
         cdef size_t header_size = put_varint(header, body.size) - &header[0]
         put_key(out, key, count, header_size + body.size)
         out.put_payload(bytes_at(header, header_size))
@@ -100,6 +100,7 @@ cdef class Gather(Sink):
         self.groups = Sections(budget, spill)
         self.groups.combiner, self.groups.stage = combiner, stage
         self.groups.adds = values == "add"
+        self.groups.repeat_mark = AGAIN if self.keeps else 0
         self.groups.section = Combined()
         self.groups.section.values = Buffer()
 
@@ -109,7 +110,10 @@ cdef class Gather(Sink):
     cdef int put(self, object key, object value) except -1:
         cdef Sections groups = self.groups
         cdef i64 number = 0
-        key = put_ordered(groups.keys, key, False)
+        if type(key) is str and PyUnicode_IS_ASCII(key):  # the commonest case, with no call
+            put_ascii(groups.keys, key)
+        else:
+            key = put_ordered(groups.keys, key, False)
         if type(key) is str:
             append_byte(groups.values, ABSENT)
         else:

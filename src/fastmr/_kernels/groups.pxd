@@ -1,11 +1,11 @@
-from .base cimport Bytes, Span, i64, u32, u64
+from .base cimport Bytes, Span, i64, u8, u32, u64
 from .memory cimport Buffer
 from .run cimport RunWriter
 from .simd cimport BATCH
 from .table cimport Table
 
 cdef struct Pile:  # what one key has gathered; it lies just before the key's entry
-    i64 total
+    i64 total  # or, where repeats are marked, the offset of the last value that was not one
     size_t start  # of its payload, in the heap
     size_t size
 
@@ -27,9 +27,11 @@ cdef class Groups:
     cdef size_t n_waiting
     cdef readonly u64 n_pairs
     cdef u64 n_spilled
+    cdef u8 repeat_mark  # unless it is 0, it takes the place of a value that equals the last
 
     cdef int commit(self, size_t head_end, i64 number) except -1 nogil
     cdef int settle(self) except -1 nogil
+    cdef Bytes shortened(self, Pile* pile, Bytes more, size_t head_size) noexcept nogil
     cdef int extend(self, Pile* pile, Bytes more) except -1 nogil
     cdef int write_group(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1
     cpdef flush(self)

@@ -2,7 +2,7 @@
 
 from libc.string cimport memcpy
 
-from .base cimport Spans, bytes_at, highest_bit, prefetch
+from .base cimport Spans, bytes_at, compare, highest_bit, prefetch
 from .entries cimport Entry, Ref, entry_at, key_of
 from .memory cimport room
 from .run cimport Record, put_record
@@ -11,6 +11,7 @@ from .sort cimport Item, sorted_items
 cdef enum:
     BATCH_BYTES = 1 << 16
     FETCH_AHEAD = 8
+    WORTH_MARKING = 6  # bytes
     MAX_PAIRS = 0x7FFF0000  # in one run, so that a total of 32-bit numbers cannot overflow
 
 
@@ -60,6 +61,7 @@ cdef class Groups:
         cdef Entry* entry
         cdef Pile* pile
         cdef Arrival arrival
+        cdef Bytes more
         cdef size_t i, start = 0
         self.table.look_up(Spans(self.keys.data, &self.key_spans[0], self.n_waiting), refs)
         if self.values.size:
@@ -77,11 +79,25 @@ cdef class Groups:
             entry.count += 1
             pile.total += arrival.number
             if arrival.value_end > start:
-                self.extend(pile, bytes_at(self.values.data + start, arrival.value_end - start))
+                more = bytes_at(self.values.data + start, arrival.value_end - start)
+                if self.repeat_mark:
+                    more = self.shortened(pile, more, arrival.head_end - start)
+                self.extend(pile, more)
             start = arrival.value_end
         self.n_pairs += self.n_waiting
         self.n_waiting = self.keys.size = self.values.size = 0
         return 0
+
+    cdef Bytes shortened(self, Pile* pile, Bytes more, size_t head_size) noexcept nogil:
+        """Values say where they end, so if the last one starts with this one it is the same."""
+        if (
+            more.size >= WORTH_MARKING
+            and pile.size - pile.total >= more.size
+            and not compare(bytes_at(self.heap.data + pile.start + pile.total, more.size), more)
+        ):
+            return bytes_at(&self.repeat_mark, 1)
+        pile.total = pile.size + head_size
+        return more
 
     cdef int extend(self, Pile* pile, Bytes more) except -1 nogil:
         cdef size_t size = pile.size + more.size

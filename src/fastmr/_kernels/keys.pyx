@@ -12,10 +12,6 @@ from .memory cimport append, append_big_endian, append_byte, append_terminated, 
 import sys
 from datetime import date, datetime, time, timedelta
 
-cdef enum Tag:  # in the order that the types sort in
-    END, NONE, NUMBER, TEXT, BYTES, DATE, DATETIME, ZONED_DATETIME, TIME, ZONED_TIME, DURATION
-    TUPLE
-
 cdef enum Remainder:
     BELOW, EXACT, ABOVE
 

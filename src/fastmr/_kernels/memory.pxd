@@ -10,8 +10,10 @@ cdef class Buffer:
     cdef u8* data
     cdef readonly size_t size
     cdef size_t capacity  # includes PADDING
+    cdef bint has_pages  # else it is on the heap
 
     cdef int grow(self, size_t needed) except -1 nogil
+    cdef int reserve(self, size_t capacity, bint in_pages) except -1 nogil
     cdef int reset_to_zeros(self, size_t size) except -1 nogil
     cdef void release(self) noexcept nogil
 

@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdlib cimport free, realloc
 
 cdef extern from "platform.h" nogil:
     void* pages_new(size_t size)
@@ -15,7 +16,7 @@ cdef enum:
 
 @cython.final
 cdef class Buffer:
-    """Growable bytes in pages of their own, which go back to the system when it is released.
+    """Growable bytes. Large ones have pages of their own, which go straight back to the system.
 
     Python can read one as a buffer. It must not grow while such a view is in use.
     """
@@ -38,30 +39,39 @@ cdef class Buffer:
 
     cdef int grow(self, size_t needed) except -1 nogil:
         cdef size_t capacity = max(needed + PADDING, self.capacity + self.capacity // 2)
-        cdef size_t page = HUGE_PAGE if capacity >= HUGE_PAGE else 4 * SMALL_PAGE
-        cdef void* pages
-        capacity = (capacity + page - 1) & ~(page - 1)
-        if self.data:
-            pages = pages_grow(self.data, self.capacity, capacity)
+        return self.reserve(capacity, self.has_pages or capacity >= HUGE_PAGE)
+
+    cdef int reserve(self, size_t capacity, bint in_pages) except -1 nogil:
+        cdef size_t page = HUGE_PAGE if capacity >= HUGE_PAGE else SMALL_PAGE
+        cdef void* data
+        if in_pages:
+            capacity = (capacity + page - 1) & ~(page - 1)
+        if self.has_pages:
+            data = pages_grow(self.data, self.capacity, capacity)
         else:
-            pages = pages_new(capacity)
-        if not pages:
+            data = pages_new(capacity) if in_pages else realloc(self.data, capacity)
+        if not data:
             with gil:
                 raise MemoryError(f"could not allocate {capacity:,} bytes")
-        self.data = <u8*>pages
-        self.capacity = capacity
+        if in_pages and not self.has_pages and self.data:
+            memcpy(data, self.data, self.capacity)
+            free(self.data)
+        self.data, self.capacity, self.has_pages = <u8*>data, capacity, in_pages
         return 0
 
     cdef int reset_to_zeros(self, size_t size) except -1 nogil:
+        """In pages, so that no slot of a table lies across two cache lines."""
         self.release()
-        self.grow(size)
+        self.reserve(size + PADDING, True)
         self.size = size
         return 0
 
     cdef void release(self) noexcept nogil:
-        if self.data:
+        if self.has_pages:
             pages_free(self.data, self.capacity)
-        self.data = NULL
+        else:
+            free(self.data)
+        self.data, self.has_pages = NULL, False
         self.size = self.capacity = 0
 
 

@@ -3,7 +3,7 @@
 A combiner is `(key, values) -> pairs`, and a reducer is `(values, count) -> value`.
 """
 
-from itertools import chain, islice
+from itertools import chain
 from math import fsum, isfinite
 
 cdef enum:
@@ -54,9 +54,7 @@ def combine_sum(key, values):
 
 
 def reduce_sum(values, count):
-    cdef list numbers = list(islice(values, AT_A_TIME))
-    if len(numbers) == AT_A_TIME:
-        numbers = fold_numbers(chain(numbers, values))
+    cdef list numbers = fold_numbers(values) if count > AT_A_TIME else list(values)
     for number in numbers:
         if isinstance(number, float):
             return fsum(numbers)

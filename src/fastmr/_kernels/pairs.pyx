@@ -4,6 +4,7 @@ A result's record has the key and the value as encoded values, in its key and it
 """
 
 cimport cython
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from .base cimport bytes_at
 from .keys cimport put_ordered
@@ -33,10 +34,11 @@ cdef class Sink:
         except TypeError:
             raise misshapen("it returned", emitted) from None
         for pair in pairs:
-            if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+            if isinstance(pair, list):
+                pair = tuple(pair)
+            if not isinstance(pair, tuple) or PyTuple_GET_SIZE(pair) != 2:
                 raise misshapen("one of them is", pair)
-            key, value = pair
-            self.put(key, value)
+            self.put(<object>PyTuple_GET_ITEM(pair, 0), <object>PyTuple_GET_ITEM(pair, 1))
             self.n_pairs += 1
         return 0
 

@@ -6,7 +6,8 @@ from .memory import Data
 class Parser:
     entries: Entries
     position: int
-    def feed(self, block: Data) -> bool: ...
+    row: Data
+    def feed(self, block: Data, delimiter: int) -> bool: ...
     def extend(
         self, keys: Iterable[object], counts: Iterable[object]
     ) -> tuple[object, object] | None: ...

@@ -4,6 +4,7 @@ cimport cython
 from libc.string cimport memchr, memcpy
 
 from .base cimport Bytes, bytes_at, copy_padded, i64, u8, u32, u64
+from .formulas cimport is_formula
 from .hadoop cimport java_hash, partition_of
 from .memory cimport Buffer, append, contents, room, to_bytes, utf8_of
 from .run cimport Cursor, Record, Run, advance
@@ -39,14 +40,6 @@ cdef inline u8* put_decimal(u8* out, u64 number) noexcept nogil:
 cdef inline u8* put_literal(u8* out, const char* literal, size_t size) noexcept nogil:
     memcpy(out, literal, size)
     return out + size
-
-
-cdef inline bint is_formula(Bytes text) noexcept nogil:
-    """Apostrophes are looked past, so that adding one in front can be undone."""
-    cdef size_t i = 0
-    while i < text.size and text.data[i] in b"' ":
-        i += 1
-    return i < text.size and text.data[i] in b"=+-@\t\r"
 
 
 cdef u8* put_csv(u8* out, Cell cell) noexcept nogil:

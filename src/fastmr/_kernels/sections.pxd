@@ -10,6 +10,8 @@ cdef class Values:
     cdef const u8* at
     cdef const u8* section_end
     cdef const u8* payload_end
+    cdef const u8* last_at
+    cdef object last
     cdef bint expired
 
     cdef bint next_section(self) except -1

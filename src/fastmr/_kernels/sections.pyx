@@ -7,7 +7,7 @@ emitted, and the values. Merging runs puts their sections end to end.
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 
-from .encoded cimport ABSENT, take_sized
+from .encoded cimport ABSENT, AGAIN, TEXT, take_sized
 from .values cimport take_value
 
 
@@ -24,7 +24,13 @@ cdef class Values:
         while self.at == self.section_end:
             if not self.next_section():
                 raise StopIteration
-        return take_value(&self.at)
+        if self.at[0] != AGAIN:
+            self.last_at = self.at
+            self.last = take_value(&self.at)
+            return self.last
+        self.at += 1
+        cdef const u8* again = self.last_at
+        return self.last if again[0] == TEXT else take_value(&again)  # others may be mutable
 
     def __reduce__(self):
         raise TypeError("`values` is an iterator; emit list(values) to keep them")

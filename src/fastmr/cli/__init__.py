@@ -22,9 +22,9 @@ class Terminated(KeyboardInterrupt):
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)
-    gc.freeze()  # what has been imported lives to the end, so the collector need not look at it
+    gc.set_threshold(50_000)  # a listing of many files makes many objects, and no garbage
     status = run(sys.argv[1:])
-    gc.freeze()
+    gc.freeze()  # or the collector goes through everything at exit
     sys.exit(status)
 
 

@@ -103,6 +103,7 @@ if sys.platform == "linux":
         try:
             os.setsid()
             gc.freeze()  # the caller's objects are not ours to finalize
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would spin, if Arrow loads it
             for process in family:
                 process.close_pipes()
             worker.serve(orders, replies)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import signal
@@ -16,6 +17,7 @@ from .channel import receive, send
 from .workspace import Workspace
 
 REPORT_EVERY = 0.1  # seconds
+RARE_COLLECTION = 50_000  # new objects between runs of the cycle collector
 MOST_INLINE = 1 << 16
 
 
@@ -32,6 +34,7 @@ def serve(orders: int, replies: int) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what user code prints must not mix with a result
     sys.stdout = sys.stderr
+    gc.set_threshold(RARE_COLLECTION)
     budget, folder, sys.argv = receive(orders)
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(orders, inbox, folder), daemon=True).start()

@@ -96,7 +96,7 @@ class Planner:
         n_lines = 0
         most = min(self.policy.most_task, 1 << 27)
         for first in blocks:
-            size = self.chunk_size or min(max(least, first.offset // self.n_workers), most)
+            size = self.chunk_size or min(max(least, 2 * first.offset // self.n_workers), most)
             held, n_held_lines = self._hold(first, blocks, size)
             offset = 0 if first.follows_bom else first.offset
             yield Spooled(split, held, offset, n_lines, first.follows_bom)

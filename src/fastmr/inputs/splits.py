@@ -10,6 +10,7 @@ from .._kernels.cuts import Cuts, count_line_ends
 from ..storage import File, store_for
 from ..storage.compression import (
     HEAD_SIZE,
+    compression_of,
     decompress,
     decompress_bzip2_in_threads,
     refuse_packed,
@@ -82,12 +83,12 @@ class Whole(Split):
 
     def __init__(self, file: File, source_index: int) -> None:
         self.file, self.name, self.source_index = file, file.name, source_index
-        self.compression = split_suffix(file.name)[1]
+        self.compression = compression_of(file.name)
         self.size = file.size * EXPANSION[self.compression]
         self.n_threads = 1
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Whole, (self.file, self.source_index)
+        return _whole, (*self.file, self.source_index)  # quick, since there may be very many
 
     def __str__(self) -> str:
         return self.name
@@ -120,6 +121,10 @@ class Whole(Split):
                 yield text
                 reader.advance(position - done)
                 done = position
+
+
+def _whole(name: str, path: str, size: int, stamp: tuple[int | str, ...], index: int) -> Whole:
+    return Whole(File(name, path, size, stamp), index)
 
 
 class Range(Split):

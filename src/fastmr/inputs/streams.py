@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from .. import extras
 from ..errors import InputError, brief
+from ..storage.local import widen_pipe
 from .blocks import Text
 from .reader import Reader, Split
 from .splits import to_text, unpacked
@@ -30,6 +31,7 @@ class OpenFile(Split):
         return to_text(Text(unpacked(self._chunks(reader)), 0, True), self.name, form)
 
     def _chunks(self, reader: Reader) -> Iterator[bytes]:
+        widen_pipe(self.file)
         try:
             while (chunk := self.file.read(reader.step)) or chunk is None:
                 if chunk is None:  # it does not block, and has nothing yet

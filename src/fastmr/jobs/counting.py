@@ -121,14 +121,21 @@ class TallyJob(Job):
     def runs(self, engine: Engine) -> list[Piece]: ...
 
     def segments(self, engine: Engine) -> list[Segment]:
-        runs = self.runs(engine)
-        self.counters["map_output_records"] = sum(run.total for run in runs)
-        return [segment._replace(min_count=self.min_count) for segment in shuffle(engine, runs)]
+        return self._shuffled(engine, self.runs(engine))
 
     def pieces(self, engine: Engine) -> list[Piece]:
-        pieces, self.counters["reduce_input_groups"] = merge(engine, self.segments(engine))
+        pieces = self.runs(engine)
+        self.counters["map_output_records"] = sum(run.total for run in pieces)
+        if len(pieces) == 1 and pieces[0].size <= engine.most_segment and self.min_count <= 1:
+            n_groups = pieces[0].n_records  # there is nothing to merge
+        else:
+            pieces, n_groups = merge(engine, self._shuffled(engine, pieces))
+        self.counters["reduce_input_groups"] = n_groups
         self.counters["reduce_output_records"] = sum(piece.n_records for piece in pieces)
         return pieces
+
+    def _shuffled(self, engine: Engine, runs: list[Piece]) -> list[Segment]:
+        return [segment._replace(min_count=self.min_count) for segment in shuffle(engine, runs)]
 
     def policy(self, engine: Engine, cost: float) -> Policy:
         """Each task pays for a table and a sort, so there are as few as can keep all busy."""

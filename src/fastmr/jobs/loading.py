@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from ..engine import Engine
 from ..engine.pieces import Piece
 from ..engine.workspace import Workspace
 from ..errors import InputError, LineFault, brief
-from ..inputs.blocks import BOM, MAX_RECORD, Block, Text
+from ..inputs.blocks import BOM, Block, Text
 from ..inputs.reader import Form, Pack, Reader, Split
 from ..inputs.splits import Whole, unpacked
 from ..results.counts import Counts, check_total
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 LOAD_COST = 6
 NOT_A_COUNT = "this is not a key and its count"
-GUARD = r"^'(?=[' ]*[=+\-@\t\r])"  # keeps a cell from running as a formula
+CSV_HEADER = rb'(?i)"?key"?([,;])"?(count|value)"?'
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Counts:
@@ -102,24 +102,33 @@ def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> O
 
     def consume(split: Split, block: Block) -> int:
         data = form.decoding.decode(block.data).encode()
+        n_lines = count_line_ends(data)
         if block.follows_bom and split.name in with_bom:
             data = BOM + data
-        if not parser.feed(data):
+        if _style_of(split) == "csv" and split not in delimiters:
+            header = re.match(CSV_HEADER, data)
+            if not header:
+                raise LineFault("the header is not key,count", 0)
+            delimiters[split], data = ord(header[1]), data[header.end() :]
+        if not parser.feed(data, delimiters.get(split, ord("\t"))):
             raise LineFault(NOT_A_COUNT, count_line_ends(data[: parser.position]))
         spill(workspace.budget // 2)
-        return count_line_ends(data)
+        return n_lines
 
+    delimiters: dict[Split, int] = {}
     reader = reader_in(workspace, form, LINE_CUTS)
     reader.mapped = False
     for split in pack:
-        if _style_of(split) == "tsv":
-            reader.read([split], consume)
-            continue
         try:
-            for keys, counts in _batches(split, reader):
-                if (bad := parser.extend(keys, counts)) is not None:
-                    raise LineFault(f"{NOT_A_COUNT}: {brief(bad, 80)}")
-                spill(workspace.budget // 2)
+            if _style_of(split) in ("tsv", "csv"):
+                reader.read([split], consume)
+            else:
+                for keys, counts in _batches(split, reader):
+                    if (bad := parser.extend(keys, counts)) is not None:
+                        raise LineFault(f"{NOT_A_COUNT}: {brief(bad, 80)}")
+                    spill(workspace.budget // 2)
+            if parser.row:
+                raise LineFault("a quote is never closed")
         except LineFault as fault:
             raise reader.placed(fault, split) from None
     spill(0)
@@ -127,7 +136,7 @@ def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> O
 
 
 def _batches(split: Split, reader: Reader) -> Iterator[tuple[Iterable[Any], Iterable[Any]]]:
-    """The keys and the counts of a CSV, JSON Lines or Parquet file."""
+    """The keys and the counts of a JSON Lines or Parquet file."""
     from ..inputs.columns import decoded_blocks, json_rows, parquet_batches
 
     assert isinstance(split, Whole)
@@ -138,32 +147,17 @@ def _batches(split: Split, reader: Reader) -> Iterator[tuple[Iterable[Any], Iter
                 yield batch.column(0).to_pylist(), batch.column(1).to_pylist()
         return
     text = Text(decoding.to_utf8(unpacked(split.contents(reader))), 0, True)
-    if style == "csv":
-        yield from _csv_batches(lines for _, lines in decoded_blocks(text, decoding))
-        return
     for first_line, lines in decoded_blocks(text, decoding):
-        rows = list(json_rows(lines, first_line))
-        yield [row.get("key") for row in rows], [row.get("count", row.get("value")) for row in rows]
+        try:
+            rows = _json_decoder().decode_lines(lines)
+            yield [row.key for row in rows], [row.count for row in rows]
+        except ValueError:  # a result's pairs, or something that is not counts
+            rows = list(json_rows(lines, first_line))
+            yield [r.get("key") for r in rows], [r.get("count", r.get("value")) for r in rows]
 
 
-def _csv_batches(blocks: Iterator[str]) -> Iterator[tuple[list[str], list[Any]]]:
-    """With the standard library's reader, so that what was saved without an extra opens without."""
-    import csv
-    import io
+@cache
+def _json_decoder() -> Any:
+    import msgspec
 
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
-    lines = (line for block in blocks for line in io.StringIO(block, newline=""))
-    header = next(filter(str.strip, lines), "")
-    delimiter = ";" if ";" in header else ","
-    if header.replace('"', "").split(delimiter)[0] != "key":
-        raise LineFault(f"the header is {brief(header.strip(), 60)}, and not key,count")
-    rows = filter(any, csv.reader(lines, delimiter=delimiter, strict=True))
-    unguard = partial(re.compile(GUARD).sub, "")
-    try:
-        while batch := list(islice(rows, 1 << 12)):
-            yield (
-                [unguard(row[0]) if row[0][:1] == "'" else row[0] for row in batch],
-                [int(row[1]) if len(row) == 2 and row[1].isdecimal() else row[1:] for row in batch],
-            )
-    except (csv.Error, ValueError) as error:
-        raise LineFault(f"it is damaged: {error}") from None
+    return msgspec.json.Decoder(msgspec.defstruct("Row", ["key", "count"], gc=False))

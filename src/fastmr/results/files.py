@@ -27,8 +27,8 @@ STYLES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "par
 OTHER_FORMATS = {
     ".7z", ".arrow", ".avro", ".db", ".doc", ".docx", ".feather", ".gif", ".gzip", ".h5", ".hdf5",
     ".htm", ".html", ".jpeg", ".jpg", ".json", ".lz4", ".npy", ".npz", ".ods", ".orc", ".pdf",
-    ".pickle", ".pkl", ".png", ".rar", ".snappy", ".sqlite", ".svg", ".tar", ".toml", ".xls",
-    ".xlsm", ".xlsx", ".xml", ".yaml", ".yml", ".zip", ".zstd",
+    ".pickle", ".pkl", ".png", ".rar", ".snappy", ".sqlite", ".svg", ".tar", ".tgz", ".toml",
+    ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml", ".zip", ".zstd",
 }  # fmt: skip
 RENDER_COST = 3
 DIRECT_FROM = 1 << 20  # bytes, past which workers write to the file themselves

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma", ".zst": ZSTD}
-SUFFIXES = tuple(MODULES)
 OUTPUT_STEP = 1 << 18
 
 # How files that are not text begin: the offset, the bytes there, and what to tell the user.
@@ -36,13 +35,15 @@ HEAD_SIZE = 265
 _FIRST_BYTES = {signature[0] for offset, signature, _ in SIGNATURES if not offset} | set(b"B")
 
 
+def compression_of(name: str) -> str:
+    ending = name[name.rfind(".") :].lower()
+    return ending if ending in MODULES else ".gz" if ending == ".tgz" else ""
+
+
 def split_suffix(name: str) -> tuple[str, str]:
     """A name's format and compression, such as (".jsonl", ".gz"). Either may be empty."""
-    name = name.lower()
-    compression = name[name.rfind(".") :] if name.endswith(SUFFIXES) else ""
-    if name.endswith(".tgz"):
-        return ".tar", ".gz"
-    _, dot, suffix = name.removesuffix(compression).rpartition(".")
+    compression = compression_of(name)
+    _, dot, suffix = name.lower().removesuffix(compression).rpartition(".")
     return (dot + suffix if dot and suffix.isalnum() else ""), compression
 
 

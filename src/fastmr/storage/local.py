@@ -5,9 +5,10 @@ from __future__ import annotations
 import mmap
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
 from ..errors import InputError, StorageError
 from .base import UNFINISHED, File, Store, is_hidden, not_found
@@ -89,6 +90,7 @@ class Local(Store):
         if file.size >= 0:
             _verify(file, stream.fileno())
             stream.seek(0)
+        widen_pipe(stream)
         return stream
 
     def is_same(self, path: str, file: File) -> bool:
@@ -147,6 +149,15 @@ def blaming(folder: str) -> Iterator[None]:
                 error.errno, f"cannot write here: {error.strerror}", folder
             ) from None
         raise
+
+
+def widen_pipe(file: IO[Any]) -> None:
+    """If it is one. Its two ends then take turns less often."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError, TypeError, ValueError):
+            fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def _own_descriptor(path: str) -> int | None:

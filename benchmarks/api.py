@@ -100,6 +100,14 @@ def operations(folder):
         )
 
 
+def callers_share(folder):
+    """Of the CPU time of counting the code corpus and saving the result."""
+    before = os.times()
+    fastmr.word_count(corpora.code()).save(os.path.join(folder, "code.tsv"))
+    spent = [now - then for now, then in zip(os.times(), before, strict=True)]
+    return sum(spent[:2]) / sum(spent[:4])
+
+
 if __name__ == "__main__":
     print("| Operation | fastmr, ms | Peer, ms | Against it |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as temporary:
@@ -108,3 +116,4 @@ if __name__ == "__main__":
             print(
                 f"| {title} | {mine:.0f} | {peer} {other:.0f} | {other / mine:.2f}x |", flush=True
             )
+        print(f"\nThe caller's share of the CPU time: {callers_share(temporary):.1%}")

@@ -92,7 +92,7 @@ class ClusterEngine(Engine):
     def _check_workers(self) -> list[dict[str, Any]]:
         try:
             self._client.wait_for_workers(1, timeout=WORKER_TIMEOUT)
-        except TimeoutError:
+        except extras.need("distributed").TimeoutError:
             raise WorkerError(f"the cluster has had no workers for {WORKER_TIMEOUT} s") from None
         for address, version in self._client.run(eval, ASK_VERSION, {}, on_error="ignore").items():
             if version != VERSION:

@@ -107,6 +107,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     corpora.DATA.mkdir(parents=True, exist_ok=True)
+    os.environ.pop("PYTHONUNBUFFERED", None)  # it would make each line of a script a system call
     print(HEADER)
     for name in arguments.rows or ROWS:
         row = ROWS[name]

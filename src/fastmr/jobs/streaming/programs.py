@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 UNREAD_ALLOWED = 128 << 10  # Hadoop buffers this much, so it would not notice either
 COUNTER = re.compile(rb"reporter:counter:([^,]*),([^,]*),\s*([-+]?[0-9]{1,18})\s*")
 N_LAST_WORDS = 15
+TRICKLE = 1 << 11  # bytes
 TICK, LINGER = 0.1, 3.0  # seconds
 
 
@@ -70,6 +72,8 @@ class Program:
                     if not (output := os.read(pipe, 1 << 16)):
                         break
                     yield output
+                    if len(output) < TRICKLE:  # it does not buffer, so let the pipe do that
+                        time.sleep(0.001)
             process.wait()
         finally:
             process.kill()

@@ -147,6 +147,14 @@ def test_partitions_are_hadoops():
         fastmr.load("new/out")
 
 
+def test_load_takes_csv_keys_that_span_blocks():
+    keys = ["a\r\n" * 200_000, 'z\n"z']
+    counts_of(keys).save("a.csv")
+    assert fastmr.load("a.csv") == dict.fromkeys(keys, 1)
+    with pytest.raises(fastmr.Error, match="never closed"):
+        fastmr.load(write("b.csv", 'key,count\n"a,1\n'))
+
+
 def test_load_takes_a_file_that_windows_saved_again():
     assert fastmr.load(write("a.tsv", "\ufeffa\t1\r\nb\t2\r\n")) == {"a": 1, "b": 2}
     assert fastmr.load(write("a.csv", "\ufeffkey;count\r\n'=a;1\r\n;\r\n")) == {"=a": 1}

@@ -47,7 +47,7 @@ cdef class Parser:
             self.position = lines.items[i].start
             line = span_bytes(lines.text, lines.items[i])
             if delimiter != b"\t" and is_odd(line, b'"') != (self.row.size > 0):
-                end = lines.items[i + 1].start if i + 1 < lines.n else self.lines.keys.size
+                end = lines.items[i + 1].start if i + 1 < lines.n else <size_t>len(block)
                 append(self.row, bytes_at(line.data, end - self.position))
                 continue
             if self.row.size:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from .. import extras
 from .._kernels import cells
-from .._kernels.cuts import Cuts, count_line_ends
+from .._kernels.cuts import count_line_ends
+from .._kernels.scan import LINE_CUTS
 from ..errors import LineFault, brief
 from .blocks import Text, blocks_of
 
@@ -21,7 +22,6 @@ FORMATS = {
     ".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "tsv",
     ".parquet": "parquet",
 }  # fmt: skip
-JSON_CUTS = Cuts(b"\n\r")
 BATCH_BYTES = 1 << 20
 
 
@@ -32,7 +32,7 @@ def no_such_column(column: str, columns: Iterable[Any]) -> LineFault:
 def decoded_blocks(text: Text, decoding: Decoding) -> Iterator[tuple[int, str]]:
     """Whole lines, each block with the number of lines before it."""
     n_lines = 0
-    for block in blocks_of(text, JSON_CUTS):
+    for block in blocks_of(text, LINE_CUTS):
         try:
             decoded = decoding.decode(block.data)
         except LineFault as fault:

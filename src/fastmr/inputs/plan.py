@@ -52,9 +52,9 @@ class Planner:
         task_size = max(-(-total // n_tasks), least)
         waiting: list[Split] = []
         for split in sources.splits:
-            if 0 <= split.size <= min(self.chunk_size or least, least):
+            if 0 <= split.size <= least:
                 waiting.append(split)
-            elif split.size >= 0 and self.is_splittable(split):
+            elif self.is_splittable(split):
                 waiting += self.ranges(
                     split, range(0, split.size, self._split_size(split, task_size))
                 )

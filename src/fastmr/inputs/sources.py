@@ -14,9 +14,8 @@ from .._kernels.cuts import Cuts
 from ..errors import InputError, LineFault, OptionError, brief
 from ..storage import LOCAL, File, store_for
 from ..storage.base import is_hadoop_marker
-from .blocks import Text
 from .reader import Form, Reader, Split
-from .splits import Whole, format_of, unpacked
+from .splits import Whole, format_of
 from .streams import OpenFile, Strings, Texts
 
 
@@ -128,8 +127,7 @@ class Sources:
         columns: dict[str, Any] | None = None
         for shard in shards:
             try:
-                text = Text(decoding.to_utf8(unpacked(shard.contents(reader))), 0, True)
-                for first_line, lines in decoded_blocks(text, decoding):
+                for first_line, lines in decoded_blocks(shard.rows(reader), decoding):
                     for row in json_rows(lines, first_line):
                         if column in row:
                             return

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from .._kernels.cuts import Cuts, count_line_ends
+from .._kernels.scan import LINE_CUTS
 from ..storage import File, store_for
 from ..storage.compression import (
     HEAD_SIZE,
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from .._kernels.memory import Data
 
 EXPANSION = {"": 1, ".gz": 4, ".zst": 4, ".xz": 12, ".bz2": 24}  # by the work that they take
-LINE_ENDS = b"\n\r"
 
 
 def format_of(name: str, form: Form) -> str | None:
@@ -106,6 +106,10 @@ class Whole(Split):
         )
         return decompress(chunks, self.compression) if self.compression else chunks
 
+    def rows(self, reader: Reader) -> Text:
+        """All of its text, with no column taken from it."""
+        return Text(reader.form.decoding.to_utf8(unpacked(self.contents(reader))), 0, True)
+
     def _drain(self, reader: Reader) -> Iterator[bytes]:
         with store_for(self.file.path).open(self.file) as stream:
             while chunk := stream.read(reader.step):
@@ -162,7 +166,7 @@ class Range(Split):
             return position
         cuts = reader.cuts
         if reader.form.column is not None:
-            cuts = Cuts(LINE_ENDS)
+            cuts = LINE_CUTS
         elif not reader.form.decoding.is_utf8:
             cuts = Cuts(bytes(byte for byte in cuts.after if byte < ord("0")))
         store, start, size = store_for(self.file.path), position, 1 << 12

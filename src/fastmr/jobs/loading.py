@@ -17,9 +17,9 @@ from ..engine import Engine
 from ..engine.pieces import Piece
 from ..engine.workspace import Workspace
 from ..errors import InputError, LineFault, brief
-from ..inputs.blocks import BOM, Block, Text
+from ..inputs.blocks import BOM, Block
 from ..inputs.reader import Form, Pack, Reader, Split
-from ..inputs.splits import Whole, unpacked
+from ..inputs.splits import Whole
 from ..results.counts import Counts, check_total
 from ..results.files import STYLES
 from ..storage import store_for
@@ -146,8 +146,7 @@ def _batches(split: Split, reader: Reader) -> Iterator[tuple[Iterable[Any], Iter
             for batch in parquet_batches(file, [0, 1], 0, 1):
                 yield batch.column(0).to_pylist(), batch.column(1).to_pylist()
         return
-    text = Text(decoding.to_utf8(unpacked(split.contents(reader))), 0, True)
-    for first_line, lines in decoded_blocks(text, decoding):
+    for first_line, lines in decoded_blocks(split.rows(reader), decoding):
         try:
             rows = _json_decoder().decode_lines(lines)
             yield [row.key for row in rows], [row.count for row in rows]

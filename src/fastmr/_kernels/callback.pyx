@@ -1,19 +1,14 @@
 """Tokens from a Python function."""
 
-cimport cython
-
 from .base cimport Bytes, Spans
 from .memory cimport Buffer, append, to_str, utf8_of
-from .scan cimport LineScanner, add_span
+from .scan cimport add_span
 
 from fastmr.errors import RecordFailed
 
 
-@cython.final
 cdef class Callback(LineScanner):
     """What `tokenize(line)` returns. Lines without `needle` are known to have no tokens."""
-
-    cdef object tokenize
 
     def __init__(self, tokenize, str needle=""):
         self.tokenize = tokenize

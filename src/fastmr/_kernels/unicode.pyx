@@ -8,6 +8,7 @@ from .cuts cimport Cuts
 from .memory cimport append, room, to_str, utf8_of
 from .scan cimport Scanner, room_for_positions, room_for_runs
 from .simd cimport ByteSet, byte_set
+from .utf8 cimport take_code_point, width_at
 
 import unicodedata
 
@@ -41,20 +42,8 @@ cdef Kind classify(u32 code_point) noexcept with gil:
     return kind
 
 
-cdef inline size_t width_at(const u8* text) noexcept nogil:
-    return 1 + (text[0] >= 0xC0) + (text[0] >= 0xE0) + (text[0] >= 0xF0)
-
-
 cdef inline Kind kind_at(const u8* text) noexcept nogil:
-    cdef u32 code_point = text[0]
-    if code_point >= 0xF0:
-        code_point = (
-            (code_point & 7) << 18 | (text[1] & 63) << 12 | (text[2] & 63) << 6 | text[3] & 63
-        )
-    elif code_point >= 0xE0:
-        code_point = (code_point & 15) << 12 | (text[1] & 63) << 6 | text[2] & 63
-    elif code_point >= 0xC0:
-        code_point = (code_point & 31) << 6 | text[1] & 63
+    cdef u32 code_point = take_code_point(&text)
     return <Kind>KINDS[code_point] if KINDS[code_point] else classify(code_point)
 
 

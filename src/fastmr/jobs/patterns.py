@@ -21,14 +21,11 @@ REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
 
 def delimiters_of(pattern: re.Pattern[str]) -> bytes:
     """ASCII characters at which text can be cut, if the space is one of them."""
-    tree = _parser.parse(pattern.pattern, pattern.flags)
+    tree = tree_of(pattern)
     used: set[str] = set()
     for operator, argument in _leaves(tree):
         if str(operator) in CHARACTERS:
-            leaf = _parser.SubPattern(tree.state, [(operator, argument)])
-            used.update(
-                match[0] for match in _compiler.compile(leaf, pattern.flags).finditer(ASCII)
-            )
+            used.update(filter(character_test(tree, (operator, argument)).match, ASCII))
         elif str(operator) == "AT" and str(argument) in ("AT_BOUNDARY", "AT_NON_BOUNDARY"):
             used.update(re.findall(r"\w", ASCII))
         elif str(operator) != "GROUPREF":
@@ -45,7 +42,7 @@ def required_text(pattern: re.Pattern[str]) -> str:
     if pattern.flags & re.IGNORECASE:
         return ""
     literals = [""]
-    for operator, argument in _sequence(_parser.parse(pattern.pattern, pattern.flags)):
+    for operator, argument in sequence(tree_of(pattern)):
         if str(operator) == "LITERAL" and chr(argument).isprintable():
             literals[-1] += chr(argument)
         else:
@@ -53,20 +50,31 @@ def required_text(pattern: re.Pattern[str]) -> str:
     return max(literals, key=len)
 
 
+def tree_of(pattern: re.Pattern[str]) -> Any:
+    return _parser.parse(pattern.pattern, pattern.flags)
+
+
+def character_test(tree: Any, item: tuple[Any, Any]) -> re.Pattern[str]:
+    """One of the tree's CHARACTERS as a pattern of its own, under the same flags."""
+    test: re.Pattern[str] = _compiler.compile(_parser.SubPattern(tree.state, [item]))
+    return test
+
+
 def _is_plain_group(operator: Any, argument: Any) -> bool:
     return str(operator) == "SUBPATTERN" and not argument[1] and not argument[2]  # sets no flags
 
 
-def _sequence(tree: Any) -> Iterator[tuple[Any, Any]]:
+def sequence(tree: Any) -> Iterator[tuple[Any, Any]]:
+    """Its items, with those of its groups in their place."""
     for operator, argument in tree:
         if _is_plain_group(operator, argument):
-            yield from _sequence(argument[3])
+            yield from sequence(argument[3])
         else:
             yield operator, argument
 
 
 def _leaves(tree: Any) -> Iterator[tuple[Any, Any]]:
-    for operator, argument in _sequence(tree):
+    for operator, argument in sequence(tree):
         if str(operator) in REPEATS:
             yield from _leaves(argument[2])
         elif str(operator) == "BRANCH":

@@ -91,6 +91,36 @@ class PatternByLine(ByLine):
         return matcher(self.pattern)
 
 
+class PatternByAutomaton(PatternByLine):
+    """The kernel finds whole matches. A group is taken from each distinct one, by `re`."""
+
+    cost = 4.0
+
+    def scanner(self) -> Scanner:
+        from .._kernels.matches import Matches
+        from .automaton import Automaton
+
+        return Matches(matcher(self.pattern, whole=True), self.needle, Automaton(self.pattern))
+
+    @property
+    def expand(self) -> Callable[[str], Iterable[str]] | None:  # type: ignore[override]
+        fullmatch: Any = self.pattern.fullmatch
+        return (lambda text: filter(None, fullmatch(text).groups())) if self.has_group else None
+
+    @property
+    def has_group(self) -> bool:
+        return self.pattern.groups == 1
+
+    def suits(self, in_order: bool) -> bool:
+        from .automaton import Automaton, Unsupported
+
+        try:
+            has_anchors = Automaton(self.pattern).has_anchors  # they would miss the line around
+        except Unsupported:
+            return False
+        return not (self.has_group and (in_order or has_anchors))
+
+
 class PatternByWord(Tokenizer):
     """No match can hold a delimiter, so the pattern runs once for each distinct stretch between."""
 
@@ -105,9 +135,9 @@ class PatternByWord(Tokenizer):
         return matcher(self.pattern)
 
 
-def matcher(pattern: re.Pattern[str]) -> Callable[[str], Iterable[str]]:
+def matcher(pattern: re.Pattern[str], whole: bool = False) -> Callable[[str], Iterable[str]]:
     findall, finditer = pattern.findall, pattern.finditer
-    if pattern.groups > 1:
+    if pattern.groups > 1 or (pattern.groups and whole):
         return lambda text: filter(None, [match[0] for match in finditer(text)])
     return lambda text: filter(None, findall(text))
 
@@ -156,7 +186,8 @@ def choose_tokenizer(tokens: Any, pattern: Any, user_dict: Any, in_order: bool) 
         pattern = compiled("pattern", pattern)
         if not in_order and (delimiters := delimiters_of(pattern)):
             return PatternByWord(pattern, delimiters)
-        return PatternByLine(pattern, required_text(pattern))
+        native = PatternByAutomaton(pattern, needle := required_text(pattern))
+        return native if native.suits(in_order) else PatternByLine(pattern, needle)
     if callable(tokens):
         return UserFunction(tokens)
     if tokens not in NAMES:

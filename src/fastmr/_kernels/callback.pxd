@@ -1,0 +1,5 @@
+from .scan cimport LineScanner
+
+
+cdef class Callback(LineScanner):
+    cdef object tokenize

@@ -1,0 +1,108 @@
+"""Finds a pattern's matches by walking a table of states, which is filled in as the text needs."""
+
+cimport cython
+
+from .base cimport Bytes, Spans, bytes_at, copy_padded, u8, u32
+from .callback cimport Callback
+from .memory cimport Buffer, room
+from .scan cimport LineScanner, add_span, room_for_positions
+from .simd cimport ByteSet, byte_set
+from .utf8 cimport is_continuation, take_code_point
+
+cpdef enum:
+    UNKNOWN = 0  # as a kind or a move: not asked for yet
+    EDGE = 1  # the kind of what lies beyond either end of a line
+    MAX_KINDS = 64
+    MAX_STATES = 1 << 12
+
+cpdef enum:  # the states that every automaton has. All but DEAD take the character before a match
+    DEAD = 1
+    FIRST_TRY
+    NEXT_TRY  # after the try that began at that character has failed
+
+
+@cython.final
+cdef class Matches(Callback):
+    """`automaton` sorts characters into kinds, and says where each kind leads from each state.
+
+    If it outgrows the table, `tokenize`, which finds the same matches, takes over.
+    """
+
+    cdef object automaton
+    cdef ByteSet openers
+    cdef Buffer starts
+    cdef Buffer kinds  # of each code point
+    cdef Buffer moves  # for each state and kind: the next state, doubled, plus 1 if a match ended
+    cdef bint is_outgrown
+
+    def __init__(self, tokenize, str needle, automaton):
+        super().__init__(tokenize, needle)
+        self.automaton = automaton
+        self.openers = byte_set(automaton.openers())
+        self.starts, self.kinds, self.moves = Buffer(), Buffer(), Buffer()
+        self.kinds.reset_to_zeros(0x110000)
+        self.moves.reset_to_zeros(MAX_STATES * MAX_KINDS * sizeof(u32))
+
+    cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
+        if self.is_outgrown:
+            return Callback.scan(self, text, found)
+        return LineScanner.scan(self, text, found)
+
+    cdef int scan_line(self, Bytes line) except -1 nogil:
+        cdef u32* starts = room_for_positions(self.starts, line)
+        cdef size_t i, end, done = 0, spans_before = self.spans.size
+        for i in range(self.loops.characters(line, self.openers, starts)):
+            if starts[i] >= done and not self.is_outgrown:
+                end = self.match_end(line, starts[i], FIRST_TRY if starts[i] == done else NEXT_TRY)
+                if end:
+                    self.add_key(bytes_at(line.data + starts[i], end - starts[i]))
+                    done = end
+        if self.is_outgrown:
+            self.spans.size = spans_before
+            Callback.scan_line(self, line)
+        return 0
+
+    cdef inline Py_ssize_t match_end(self, Bytes line, size_t start, u32 state) except -1 nogil:
+        """Where the match that begins at `start` ends, or 0 if there is none."""
+        cdef const u8* line_end = line.data + line.size
+        cdef const u8* at = line.data + start - (start > 0)
+        cdef size_t position, end = 0
+        cdef u32 move
+        while is_continuation(at[0]):
+            at -= 1
+        state = self.move(state, self.take_kind(&at) if start else EDGE) >> 1
+        while state != DEAD:
+            position = at - line.data
+            move = self.move(state, self.take_kind(&at) if at < line_end else EDGE)
+            end = position if move & 1 else end
+            state = move >> 1
+        return end
+
+    cdef inline u8 take_kind(self, const u8** cursor) except 0 nogil:
+        cdef u32 code_point = take_code_point(cursor)
+        if self.kinds.data[code_point] == UNKNOWN:
+            self.learn_kind(code_point)
+        return self.kinds.data[code_point]
+
+    cdef inline u32 move(self, u32 state, u8 kind) except 0 nogil:
+        cdef u32* known = <u32*>self.moves.data + state * MAX_KINDS + kind
+        if known[0] == UNKNOWN:
+            known[0] = self.learn_move(state, kind)
+        return known[0]
+
+    cdef int learn_kind(self, u32 code_point) except -1 with gil:
+        cdef size_t kind = self.automaton.kind_of(chr(code_point))
+        self.is_outgrown |= kind >= MAX_KINDS
+        self.kinds.data[code_point] = EDGE if self.is_outgrown else kind
+        return 0
+
+    cdef u32 learn_move(self, u32 state, u8 kind) except 0 with gil:
+        cdef bint has_matched
+        state, has_matched = self.automaton.move(state, kind)
+        self.is_outgrown |= state >= MAX_STATES
+        return 2 * DEAD if self.is_outgrown else 2 * state + has_matched
+
+    cdef inline int add_key(self, Bytes key) except -1 nogil:
+        copy_padded(room(self.keys, key.size), key)
+        self.keys.size += key.size
+        return add_span(self, self.keys.size - key.size, self.keys.size)

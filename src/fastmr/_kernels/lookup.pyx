@@ -1,37 +1,103 @@
-"""Reads the keys and counts of sorted runs as Python objects."""
+"""Finds the count of a key in sorted runs."""
 
 cimport cython
 
-from .base cimport bytes_at, compare, i64, load64
-from .memory cimport Buffer, append, contents, room, to_str, utf8_of
-from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
+from .base cimport Bytes, compare, highest_bit, u32, u64
+from .memory cimport Buffer, append, contents, utf8_of
+from .run cimport Cursor, Record, Run, advance
+from .table cimport draw_secrets, hash_key
 
 cdef enum:
     MAX_OPEN = 64  # each mapped run holds a file descriptor
+    SEARCH_COST = 32  # the records that can be hashed in the time of one binary search
 
 
 @cython.final
+cdef class Finder:
+    """Searches one run, until it has been asked so often that a hash index pays."""
+
+    cdef Run run
+    cdef size_t n_searches
+    cdef Buffer index  # a record's offset plus 1, or 0 in a free slot
+    cdef size_t mask
+    cdef u64 secrets[4]
+
+    def __cinit__(self, Run run not None):
+        self.run = run
+        draw_secrets(self.secrets, 4)
+
+    cdef Cursor find(self, Bytes key) except *:
+        """A cursor whose next record has the key, if any record has."""
+        cdef Cursor whole = self.run.cursor(), cursor
+        cdef Record record
+        if self.index is None:
+            self.n_searches += 1
+            if self.n_searches * SEARCH_COST < self.run.n_records or self.run.size >> 32:
+                return Cursor(self.run.seek(key), whole.end)
+            self.build_index()
+        cdef const u32* slots = <const u32*>self.index.data
+        cdef size_t at = hash_key(key, self.secrets) & self.mask
+        while slots[at]:
+            cursor = Cursor(whole.at + slots[at] - 1, whole.end)
+            if advance(&cursor, &record) and not compare(record.key, key):
+                return Cursor(whole.at + slots[at] - 1, whole.end)
+            at = (at + 1) & self.mask
+        return Cursor(NULL, NULL)
+
+    cdef int build_index(self) except -1:
+        cdef Cursor cursor = self.run.cursor()
+        cdef Record record
+        cdef Buffer index = Buffer()
+        cdef size_t at, offset = 0
+        self.mask = (<size_t>4 << highest_bit(self.run.n_records | 1)) - 1
+        index.reset_to_zeros((self.mask + 1) * sizeof(u32))
+        cdef u32* slots = <u32*>index.data
+        while advance(&cursor, &record):
+            at = hash_key(record.key, self.secrets) & self.mask
+            while slots[at]:
+                at = (at + 1) & self.mask
+            slots[at] = offset + 1
+            offset = cursor.at - self.run.view.data
+        self.index = index
+        return 0
+
+
 cdef class Lookup:
     """The counts in runs that follow one another in key order, each from its key in `lows`.
 
-    `open_run(index)` is called for those that are needed.
+    `open_run(index)` is called for those that are needed. It is a base class, so that a look-up
+    passes through no Python function.
     """
 
     cdef list lows
     cdef object open_run
-    cdef dict runs
+    cdef dict finders
     cdef Buffer key
     cdef Cursor hint  # just after the last key found, since `dict(counts)` asks in order
-    cdef Run hinted  # keeps its memory alive
+    cdef Finder hinted  # keeps its memory alive
 
-    def __cinit__(self, lows, open_run):
+    def __init__(self, lows, open_run):
         self.lows = [Buffer(low) for low in lows]
         self.open_run = open_run
-        self.runs = {}
+        self.finders = {}
         self.key = Buffer()
 
-    def count(self, key):
-        """How often a key was seen; 0 for anything that is not one."""
+    def __getitem__(self, key):
+        return self.count(key)
+
+    def __contains__(self, key):
+        return self.count(key) > 0
+
+    def get(self, key, default=None):
+        """The key's count, or `default` if it was not seen.
+
+        >>> fastmr.word_count(fastmr.texts(["b a b"])).get("z", "unseen")
+        'unseen'
+        """
+        cdef u64 count = self.count(key)
+        return <object>count if count else default
+
+    cdef u64 count(self, key) except? 0:
         cdef Record record
         if not self.lows or not isinstance(key, str):
             return 0
@@ -39,106 +105,36 @@ cdef class Lookup:
             self.set_key(key)
         except UnicodeEncodeError:
             return 0
-        if self.is_next(&record):
+        if self.is_next(&self.hint, &record):
             return record.count
-        cdef Run run = self.run_at(self.index_of_key())
-        self.set_key(key)  # another thread may have run while the run was opened
-        self.hint = Cursor(run.seek(contents(self.key)), run.cursor().end)
-        self.hinted = run
-        return record.count if self.is_next(&record) else 0
+        cdef Finder finder = self.finder_at(self.index_of_key())
+        self.set_key(key)  # another thread may have run while a run was opened
+        cdef Cursor cursor = finder.find(contents(self.key))
+        cdef u64 count = record.count if self.is_next(&cursor, &record) else 0
+        self.hint, self.hinted = cursor, finder
+        return count
 
     cdef inline int set_key(self, key) except -1:
         self.key.size = 0
         return append(self.key, utf8_of(key))
 
-    cdef inline bint is_next(self, Record* record) noexcept:
-        return advance(&self.hint, record) and not compare(record.key, contents(self.key))
+    cdef inline bint is_next(self, Cursor* cursor, Record* record) noexcept:
+        return advance(cursor, record) and not compare(record.key, contents(self.key))
 
-    cdef size_t index_of_key(self) noexcept:
+    cdef inline size_t index_of_key(self) noexcept:
         cdef size_t low = 0, middle, high = len(self.lows)
         while high - low > 1:
             middle = (low + high) // 2
-            if compare(contents(self.lows[middle]), contents(self.key)) <= 0:
+            if compare(contents(<Buffer>self.lows[middle]), contents(self.key)) <= 0:
                 low = middle
             else:
                 high = middle
         return low
 
-    cdef Run run_at(self, size_t index):
-        run = self.runs.get(index)
-        if run is None:
-            if len(self.runs) >= MAX_OPEN:
-                self.runs.clear()
-            run = self.runs[index] = self.open_run(index)
-        return run
-
-
-def keys(Run run not None):
-    cdef Cursor cursor = run.cursor()
-    cdef Record record
-    while advance(&cursor, &record):
-        yield to_str(record.key)
-
-
-def counts(Run run not None):
-    cdef Cursor cursor = run.cursor()
-    cdef Record record
-    while advance(&cursor, &record):
-        yield record.count
-
-
-def items(Run run not None):
-    cdef Cursor cursor = run.cursor()
-    cdef Record record
-    while advance(&cursor, &record):
-        yield to_str(record.key), record.count
-
-
-def columns(Run run not None):
-    """Arrow's buffers: the offsets of the keys, their text, and the counts."""
-    cdef Buffer offsets = Buffer(), text = Buffer(), numbers = Buffer()
-    cdef i64* ends = <i64*>room(offsets, 8 * run.n_records + 8)
-    cdef i64* counted = <i64*>room(numbers, 8 * run.n_records)
-    cdef Cursor cursor = run.cursor()
-    cdef Record record
-    cdef size_t i = 0
-    with nogil:
-        room(text, run.size)
-        ends[0] = 0
-        while advance(&cursor, &record):
-            append(text, record.key)
-            counted[i] = record.count
-            i += 1
-            ends[i] = text.size
-    offsets.size, numbers.size = 8 * i + 8, 8 * i
-    return offsets, text, numbers
-
-
-def from_columns(offsets, text, numbers):
-    """The run that `columns` gave these buffers for."""
-    cdef Buffer ends = Buffer(offsets), padded = Buffer(text), counted = Buffer(numbers)
-    cdef RunWriter out = RunWriter()
-    cdef size_t at, start, end
-    for at in range(0, counted.size, 8):
-        start, end = load64(ends.data + at), load64(ends.data + at + 8)
-        put_key(out, bytes_at(padded.data + start, end - start), load64(counted.data + at), 0)
-    return out.finish()
-
-
-def same_counts(left, right):
-    """Whether two sequences of runs hold the same records, however they are cut."""
-    cdef Run run, other
-    cdef Cursor cursor, other_cursor = Cursor(NULL, NULL)
-    cdef Record record, other_record
-    others = iter(right)
-    for run in left:
-        cursor = run.cursor()
-        while advance(&cursor, &record):
-            while not advance(&other_cursor, &other_record):
-                other = next(others, None)
-                if other is None:
-                    return False
-                other_cursor = other.cursor()
-            if record.count != other_record.count or compare(record.key, other_record.key):
-                return False
-    return other_cursor.at == other_cursor.end and not any([run.n_records for run in others])
+    cdef inline Finder finder_at(self, size_t index):
+        finder = self.finders.get(index)
+        if finder is None:
+            if len(self.finders) >= MAX_OPEN:
+                self.finders.clear()
+            finder = self.finders[index] = Finder(self.open_run(index))
+        return finder

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from .. import extras
-from .._kernels import lookup
+from .._kernels import export
+from .._kernels.lookup import Lookup
 from ..engine import Resources
 from ..engine.pieces import Piece, open_run
 from ..engine.shuffle import cut, merge
@@ -24,7 +25,7 @@ MAX_TOTAL = 2**63 - 1
 PICKLE_VERSION = 1
 
 
-class Counts(Stored, Mapping[str, int]):
+class Counts(Lookup, Stored, Mapping[str, int]):
     """A read-only mapping from keys to counts, in UTF-8 byte order. A missing key gives 0.
 
     It makes Python objects only for what is asked of it.
@@ -37,29 +38,35 @@ class Counts(Stored, Mapping[str, int]):
     """
 
     def __init__(self, pieces: list[Piece], counters: dict[str, int], origin: Origin) -> None:
-        super().__init__(pieces, COUNTS, counters, origin)
+        Stored.__init__(self, pieces, COUNTS, counters, origin)
         lows = [piece.low for piece in self._pieces]
-        self._count = lookup.Lookup(lows, partial(_open_nth, self._pieces)).count
-
-    def __getitem__(self, key: str) -> int:
-        return self._count(key)
-
-    def __contains__(self, key: object) -> bool:
-        return self._count(key) > 0
-
-    def get(self, key: str, default: Any = None) -> Any:
-        """The key's count, or `default` if it was not seen."""
-        return self._count(key) or default
+        Lookup.__init__(self, lows, partial(_open_nth, self._pieces))
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(map(lookup.keys, self._runs()))
+        return chain.from_iterable(map(export.keys, self._runs()))
+
+    def keys(self) -> KeysView[str]:
+        """The keys, in order.
+
+        >>> list(fastmr.word_count(fastmr.texts(["b a b"])).keys())
+        ['a', 'b']
+        """
+        return _Keys(self)
 
     def items(self) -> ItemsView[str, int]:
-        """The keys with their counts, in key order."""
+        """The keys with their counts, in key order.
+
+        >>> list(fastmr.word_count(fastmr.texts(["b a b"])).items())
+        [('a', 1), ('b', 2)]
+        """
         return _Items(self)
 
     def values(self) -> ValuesView[int]:
-        """The counts, in key order."""
+        """The counts, in key order.
+
+        >>> list(fastmr.word_count(fastmr.texts(["b a b"])).values())
+        [1, 2]
+        """
         return _Values(self)
 
     def total(self) -> int:
@@ -81,7 +88,7 @@ class Counts(Stored, Mapping[str, int]):
         limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
         with self._engine() as engine:
             segments = commonest(engine, self._segments(), limit)
-            return [item for segment in segments for item in lookup.items(segment.read())]
+            return list(chain.from_iterable(export.items(part.read()) for part in segments))
 
     def plot(self, path: str | os.PathLike[str], top: int = 20) -> None:
         """Write a bar chart of the commonest keys, as PNG or SVG.
@@ -108,8 +115,8 @@ class Counts(Stored, Mapping[str, int]):
         start = 0
         for run in self._runs():
             rows = slice(start, start := start + run.n_records)
-            keys[rows] = list(lookup.keys(run))
-            counts[rows] = np.frombuffer(memoryview(lookup.columns(run)[2]), np.int64)
+            keys[rows] = list(export.keys(run))
+            counts[rows] = np.frombuffer(memoryview(export.columns(run)[2]), np.int64)
         return keys, counts
 
     def to_pandas(self) -> Any:
@@ -145,12 +152,12 @@ class Counts(Stored, Mapping[str, int]):
         if not isinstance(other, Mapping):
             return NotImplemented
         if isinstance(other, Counts):
-            return len(self) == len(other) and lookup.same_counts(self._runs(), other._runs())
+            return len(self) == len(other) and export.same_counts(self._runs(), other._runs())
         return len(self) == len(other) and all(other.get(k) == n for k, n in self._items())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arrow's layout and not a run's, which is free to change.
-        parts = [tuple(map(bytes, lookup.columns(run))) for run in self._runs()]
+        parts = [tuple(map(bytes, export.columns(run))) for run in self._runs()]
         return restore, (PICKLE_VERSION, parts, self.counters)
 
     def __repr__(self) -> str:
@@ -164,6 +171,13 @@ class Counts(Stored, Mapping[str, int]):
 
     def _extent(self) -> str:
         return f"{len(self):,} keys, {self.total():,} in all"
+
+
+class _Keys(KeysView[str]):
+    _mapping: Counts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._mapping)
 
 
 class _Items(ItemsView[str, int]):
@@ -180,7 +194,7 @@ class _Values(ValuesView[int]):
     _mapping: Counts
 
     def __iter__(self) -> Iterator[int]:
-        return chain.from_iterable(map(lookup.counts, self._mapping._runs()))
+        return chain.from_iterable(map(export.counts, self._mapping._runs()))
 
 
 def _open_nth(pieces: list[Piece], index: int) -> Run:
@@ -198,8 +212,8 @@ def restore(
     """Pickles name this function, so its name and its module stay as they are."""
     if version != PICKLE_VERSION:
         raise ValueError("these counts were pickled by a newer version of fastmr")
-    pieces = [Piece.holding(bytes(lookup.from_columns(*part))) for part in parts]
-    lows = [next(lookup.keys(open_run(piece.held))).encode() for piece in pieces]
+    pieces = [Piece.holding(bytes(export.from_columns(*part))) for part in parts]
+    lows = [next(export.keys(open_run(piece.held))).encode() for piece in pieces]
     bounds = zip(pieces, lows, [*lows[1:], None], strict=False)
     pieces = [piece._replace(low=low, high=high) for piece, low, high in bounds]
     return Counts(pieces, counters, Origin(Resources(), [], None))

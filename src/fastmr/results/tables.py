@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from .. import extras
-from .._kernels.lookup import columns
+from .._kernels.export import columns
 from ..engine import Engine
 from ..engine.pieces import Segment
 from ..engine.workspace import Workspace

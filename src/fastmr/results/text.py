@@ -25,7 +25,7 @@ class Kind(NamedTuple):
 
     def items(self, run: Run) -> Any:
         if self.is_counts:
-            from .._kernels.lookup import items
+            from .._kernels.export import items
 
             return items(run)
         from .._kernels.pairs import pairs

@@ -249,6 +249,8 @@ def test_csv_cells_that_span_batches():
     ("name", "contents", "cause"),
     [
         ("a.csv", 'id,text\n1,"open\n2,b\n', "quote is never closed"),
+        ("a.csv", 'id,text\n0,a\n1,"open\n2,b\n3,"c"\n', "never closed, in the row '1,"),
+        ("a.csv", 'text\n"open\nb\n5" disk\n', "quote is never closed"),
         ("a.csv", "id,text\n1,a,b\n", "this row has 3"),
         ("a.csv", "text,text\n1,2\n", "more than one column"),
         ("a.csv", "id;body\n1;a\n", r"columns are \['id', 'body'\]"),

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import extras
+from .._kernels.quotes import whole_rows
 from ..errors import LineFault, brief
 from .blocks import Text
 from .columns import arrow_lines, decoded_blocks, no_such_column
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from .decoding import Decoding
 
 BATCH_SIZE = 1 << 20
-MAX_ROW = 64 << 20  # characters, of one that spans lines
+MAX_ROW = 64 << 20  # bytes, of one that spans lines
 MAX_TITLE_ROWS = 20
 CSV_DIALECTS = [(",", '"'), (";", '"'), ("\t", '"')]
 TSV_DIALECTS = [("\t", None), ("\t", '"')]  # quotes count only if the header has them
@@ -35,17 +36,20 @@ class Header(NamedTuple):
 
 def delimited_column(text: Text, decoding: Decoding, column: str, is_csv: bool) -> Iterator[Data]:
     header = None
-    unfinished = ""
+    unfinished = b""
     for batch in _batches(text, decoding):
         if header is None:
             header = _find_header(batch, column, is_csv)
             batch = batch[header.size :]
-        cells, unfinished = _parse(unfinished + batch, header)
-        if len(unfinished) > MAX_ROW:
+        lines = unfinished + batch.encode()
+        size, is_sound = whole_rows(lines, ord(header.delimiter)) if header.quote else (None, True)
+        unfinished = b"" if size is None else lines[size:]
+        if not is_sound or len(unfinished) > MAX_ROW:
             break
-        yield from map(arrow_lines, cells.chunks)
+        yield from _cells(memoryview(lines)[:size], header)
     if unfinished:
-        raise LineFault(f"a quote is never closed, in the row {brief(unfinished, 60)}")
+        row = unfinished[:200].decode(errors="ignore")
+        raise LineFault(f"a quote is never closed, in the row {brief(row, 60)}")
 
 
 def _batches(text: Text, decoding: Decoding) -> Iterator[str]:
@@ -95,25 +99,19 @@ def _places(names: list[str], column: str) -> list[int]:
     return exact or [place for place, name in enumerate(names) if name.lower() == column.lower()]
 
 
-def _parse(lines: str, header: Header) -> tuple[Any, str]:
-    """The cells of the whole rows, and the start of one that is cut inside its quotes.
-
-    A last line is added that closes any open quote and has too many cells. The parser hands it
-    back, joined to the row that it closed.
-    """
+def _cells(rows: Data, header: Header) -> Iterator[Data]:
     pa, reader = extras.need("pyarrow"), extras.need("pyarrow.csv")
-    delimiter, n_columns = header.delimiter, header.n_columns
-    last_line = 'x"' + delimiter * n_columns
     uneven: list[Any] = []
-    data = (lines + last_line).encode()
     names = [str(header.place)]
     table = reader.read_csv(
-        pa.BufferReader(data),
+        pa.BufferReader(rows or b"\n"),
         reader.ReadOptions(
-            use_threads=False, block_size=len(data), column_names=list(map(str, range(n_columns)))
+            use_threads=False,
+            block_size=len(rows) + 1,
+            column_names=list(map(str, range(header.n_columns))),
         ),
         reader.ParseOptions(
-            delimiter=delimiter,
+            delimiter=header.delimiter,
             quote_char=header.quote or False,
             newlines_in_values=bool(header.quote),
             invalid_row_handler=lambda row: uneven.append(row) or "skip",  # type: ignore[func-returns-value]
@@ -122,10 +120,10 @@ def _parse(lines: str, header: Header) -> tuple[Any, str]:
             check_utf8=False, column_types=dict.fromkeys(names, pa.string()), include_columns=names
         ),
     )
-    for row in uneven[:-1]:
-        if row.text.strip(f" \t{delimiter}"):
+    for row in uneven:
+        if row.text.strip(f" \t{header.delimiter}"):
             raise LineFault(
-                f"the header has {n_columns} cells, but this row has {row.actual_columns}: "
+                f"the header has {header.n_columns} cells, but this row has {row.actual_columns}: "
                 f"{brief(row.text, 60)}"
             )
-    return table.column(0), uneven[-1].text.removesuffix(last_line)
+    return map(arrow_lines, table.column(0).chunks)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -13,14 +14,17 @@ from .workspace import Workspace
 
 if TYPE_CHECKING:
     from .pool import Pool
+    from .threads import Threads
 
-# The plain counting that the caller gets through while workers would be starting.
+# The plain counting that the caller gets through while these would be starting.
+THREAD_BYTES = 1 << 20
 FORK_BYTES = 12 << 20
-SPAWN_BYTES = 64 << 20
+SPAWN_BYTES = 128 << 20
 
 
 class LocalEngine(Engine):
     shares_files = True
+    least_task = FORK_BYTES
     most_task = 2 << 30
 
     def __init__(self, resources: Resources, user_code: bool) -> None:
@@ -29,22 +33,21 @@ class LocalEngine(Engine):
         self.most_segment = min(self.budget // 8, 16 << 20)
         self._user_code = user_code
         self._pool: Pool | None = None
-        self.least_task = FORK_BYTES if machine.is_single_threaded() else SPAWN_BYTES
+        self._threads: Threads | None = None
 
     def run(
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[R]:
         rest = iter(works)
         if not self.resources.workers:
-            return self._run_here(function, rest)
+            return map(partial(function, self._workspace()), rest)
         first: list[W] = []
-        if not (self._user_code or self.resources.insists_on_workers):
-            room = float(FORK_BYTES // 4 if self._pool else self.least_task)
-            while room >= 0:
-                if (work := next(rest, None)) is None:
-                    return self._run_here(function, first)
-                first.append(work)
-                room -= work.size * cost
+        size = 0.0
+        while not self._needs_workers(size):
+            if (work := next(rest, None)) is None:
+                return self._run_here(function, first, size)
+            first.append(work)
+            size += work.size * cost
         if self._pool is None:
             from .pool import Pool
 
@@ -53,15 +56,33 @@ class LocalEngine(Engine):
             )
         return self._pool.run(function, chain(first, rest))
 
-    def _run_here(self, function: Callable[[Workspace, W], R], works: Iterable[W]) -> Iterator[R]:
+    def _needs_workers(self, size: float) -> bool:
+        if self._user_code or self.resources.insists_on_workers:
+            return True
+        if self._pool:
+            return size > FORK_BYTES / 4
+        return size > FORK_BYTES and (size > SPAWN_BYTES or machine.is_single_threaded())
+
+    def _run_here(
+        self, function: Callable[[Workspace, W], R], works: list[W], size: float
+    ) -> Iterator[R]:
+        """A caller that has no threads gets none, so that it can still fork."""
+        if len(works) < 2 or size < THREAD_BYTES or machine.is_single_threaded():
+            return map(partial(function, self._workspace()), works)
+        if self._threads is None:
+            from .threads import Threads
+
+            self._threads = Threads(self.n_workers, self._workspace())
+        return self._threads.run(function, works)
+
+    def _workspace(self) -> Workspace:
         is_small = bool(self.resources.workers)  # else the pieces could add up to anything
         most_inline = self.most_segment if is_small else 1 << 16
-        workspace = Workspace(
+        return Workspace(
             self.budget, self.scratch.folder, most_inline, False, self.progress.advance
         )
-        return (function(workspace, work) for work in works)
 
     def stop(self) -> None:
-        if self._pool:
-            self._pool.stop()
-            self._pool = None
+        for runner in filter(None, (self._pool, self._threads)):
+            runner.stop()
+        self._pool = self._threads = None

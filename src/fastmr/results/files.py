@@ -116,6 +116,7 @@ class _Turn(NamedTuple):
 def _write_in_turn(kind: Kind, form: Format, path: str, workspace: Workspace, turn: _Turn) -> int:
     lines = _render(kind, form, workspace, turn.segment)
     while not os.path.exists(turn.start_marker):
+        workspace.advance(0)  # in case the job has been stopped
         time.sleep(0.0002)
     with open(turn.start_marker, "rb") as marker:
         start = int(marker.read())

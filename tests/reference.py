@@ -53,6 +53,7 @@ def word_count(
         found = map(fold, TOKENIZERS[tokens](line) if pattern is None else matches(line))
         kept = [token for token in found if token not in map(fold, stopwords)]
         keys += [" ".join(kept[i : i + ngrams]) for i in range(len(kept) - ngrams + 1)]
+    rest |= {name: fold(rest[name]) for name in ("prefix", "suffix", "contains") if name in rest}
     return filtered(keys, lower, **rest)
 
 

@@ -86,7 +86,9 @@ def test_three_deaths_name_the_split_and_the_signal():
         fastmr.map_reduce(write("a.txt", "a"), lambda _: os.kill(os.getpid(), signal.SIGKILL))
 
 
-@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.parametrize(
+    ("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129), ("SIGKILL", -9)]
+)
 def test_a_signal_to_the_command_leaves_nothing(sent, status, temp_dir):
     arguments = [write("job.py", SLOW_JOB), write("a.txt", TEXT), "--output-dir=out", "--workers=2"]
     with subprocess.Popen(

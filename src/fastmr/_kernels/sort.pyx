@@ -3,7 +3,7 @@
 cimport cython
 from libc.string cimport memcpy, memset
 
-from .base cimport Bytes, byte_swap, highest_bit, load_up_to_8, lowest_bit, prefetch, u8
+from .base cimport Bytes, byte_swap, compare, highest_bit, load_up_to_8, lowest_bit, prefetch, u8
 from .entries cimport KEY_OFFSET, Entry, entry_at, first_ref, key_of, next_ref
 from .memory cimport room
 from .run cimport put_key
@@ -151,14 +151,19 @@ cdef Buffer sorted_items(Entries entries):
     cdef Sorter sorter = Sorter()
     cdef Ref ref = first_ref(entries)
     cdef size_t i
+    cdef Bytes key, last
+    cdef bint is_sorted = True  # as saved counts are
     sorter.spare, sorter.stack = Buffer(), Buffer()
     sorter.arena = entries.arena.data
     sorter.items = <Item*>room(items, entries.n_entries * sizeof(Item))
     with nogil:
         for i in range(entries.n_entries):
-            sorter.items[i] = Item(digits_of(key_of(entry_at(sorter.arena, ref)), 0), ref, False)
-            ref = next_ref(entries, ref)
-        sorter.sort(entries.n_entries)
+            key = key_of(entry_at(sorter.arena, ref))
+            sorter.items[i] = Item(digits_of(key, 0), ref, False)
+            is_sorted = is_sorted and (i == 0 or compare(last, key) < 0)
+            last, ref = key, next_ref(entries, ref)
+        if not is_sorted:
+            sorter.sort(entries.n_entries)
     return items
 
 

@@ -17,11 +17,13 @@ FAILED, USAGE, INTERRUPTED = 1, 2, 130
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM unwinds the job as Ctrl-C does."""
+    """The signal whose number this holds unwinds the job, as Ctrl-C does."""
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # no nohup
+        signal.signal(signal.SIGHUP, _terminate)
     gc.set_threshold(50_000)  # a listing of many files makes many objects, and no garbage
     status = run(sys.argv[1:])
     gc.freeze()  # or the collector goes through everything at exit
@@ -34,8 +36,8 @@ def run(argv: list[str]) -> int:
         execute(parse(argv))
     except BrokenPipeError:
         return 0
-    except Terminated:
-        return 128 + signal.SIGTERM
+    except Terminated as terminated:
+        return 128 + int(terminated.args[0])
     except KeyboardInterrupt:
         return INTERRUPTED
     except OptionError as error:
@@ -57,5 +59,5 @@ def _report(message: str, status: int, is_safe: bool = False) -> int:
     return status
 
 
-def _terminate(*_: object) -> NoReturn:
-    raise Terminated
+def _terminate(number: int, _: object) -> NoReturn:
+    raise Terminated(number)

@@ -16,6 +16,7 @@ from ..storage import LOCAL
 from .delivery import Delivery
 
 JOB_FILE_NAMES = ("reducer", "combiner", "setup", "sort_values")
+STANDARD = ("lib-dynload", "DLLs", "Lib")  # the last folders of the standard library
 
 
 def execute(options: dict[str, Any]) -> None:
@@ -66,7 +67,9 @@ def _python_job(options: dict[str, Any]) -> Job:
 
     with open(path := options.pop("job"), "rb") as file:
         source = file.read()
-    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    # After the standard library, so that a job or its neighbour may be called random.py.
+    standard = [i for i, folder in enumerate(sys.path) if os.path.basename(folder) in STANDARD]
+    sys.path.insert(max(standard, default=-1) + 1, os.path.dirname(os.path.abspath(path)))
     # Under the name of no module, its functions travel by value, and its body runs only here.
     sys.modules["__job__"] = module = type(sys)("__job__")
     module.__file__, names = path, vars(module)

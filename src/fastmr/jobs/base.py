@@ -135,6 +135,6 @@ class Job(ABC):
         return outcome.pieces
 
 
-def reader_in(workspace: Workspace, form: Form, cuts: Cuts, *, is_slow: bool = False) -> Reader:
-    mapped = workspace.may_map and not is_slow
-    return Reader(form, cuts, workspace.advance, mapped, SLOW_READ_SIZE if is_slow else READ_SIZE)
+def reader_in(workspace: Workspace, form: Form, cuts: Cuts, step: int | None = None) -> Reader:
+    """It reads `step` bytes at a time. Without one, it maps files where that is safe."""
+    return Reader(form, cuts, workspace.advance, workspace.may_map and not step, step or READ_SIZE)

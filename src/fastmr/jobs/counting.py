@@ -19,7 +19,7 @@ from ..inputs.blocks import Block
 from ..inputs.plan import Policy
 from ..inputs.reader import Form, Pack, Split
 from ..results.text import COUNTS
-from .base import Job, Options, Outcome, reader_in
+from .base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
 
 if TYPE_CHECKING:
     from .._kernels.cuts import Cuts
@@ -53,6 +53,15 @@ class Filters(NamedTuple):
     @property
     def drop_keys(self) -> bool:
         return bool(self.literals or self.matching)
+
+    def composed(self) -> Filters:
+        """For keys that are in NFC."""
+        from unicodedata import normalize
+
+        return self._replace(
+            stopwords=frozenset(normalize("NFC", word) for word in self.stopwords),
+            literals={name: normalize("NFC", text) for name, text in self.literals.items()},
+        )
 
     def test(self, *others: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
         """One function for `matching` and any other tests of a key."""
@@ -180,12 +189,13 @@ class CountingJob(TallyJob):
             1 if self.form.column is None and self.form.decoding.is_utf8 else 3
         )
         planner = self.planner(engine, self.policy(engine, cost), self.keys.cuts)
-        task = partial(_count, self.keys, self.filters, self.form, self.has_user_code)
+        step = SLOW_READ_SIZE if self.has_user_code else None
+        task = partial(_count, self.keys, self.filters, self.form, step)
         return self.map(engine, task, planner.packs(self.sources), cost)
 
 
 def _count(
-    keys: Keys, filters: Filters, form: Form, is_slow: bool, workspace: Workspace, pack: Pack
+    keys: Keys, filters: Filters, form: Form, step: int | None, workspace: Workspace, pack: Pack
 ) -> Outcome:
     scanner, sieve = keys.kernels(filters)
     budget = workspace.budget
@@ -211,6 +221,6 @@ def _count(
             raise
         return counter.n_lines - before
 
-    reader_in(workspace, form, keys.cuts, is_slow=is_slow).read(pack, consume)
+    reader_in(workspace, form, keys.cuts, step).read(pack, consume)
     counter.flush()
     return Outcome(pieces, {"map_input_records": counter.n_lines, **keys.counters(scanner)})

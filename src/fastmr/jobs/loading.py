@@ -24,7 +24,7 @@ from ..results.counts import Counts, check_total
 from ..results.files import STYLES
 from ..storage import store_for
 from ..storage.compression import split_suffix
-from .base import Options, Outcome, reader_in
+from .base import READ_SIZE, Options, Outcome, reader_in
 from .counting import TallyJob
 
 if TYPE_CHECKING:
@@ -116,8 +116,7 @@ def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> O
         return n_lines
 
     delimiters: dict[Split, int] = {}
-    reader = reader_in(workspace, form, LINE_CUTS)
-    reader.mapped = False
+    reader = reader_in(workspace, form, LINE_CUTS, READ_SIZE)
     for split in pack:
         try:
             if _style_of(split) in ("tsv", "csv"):

@@ -27,7 +27,7 @@ from ..results.result import Result
 from ..results.stored import Records
 from ..results.text import Kind
 from ..shipping import Shipment
-from .base import Job, Options, Outcome, reader_in
+from .base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -187,7 +187,7 @@ def _map(shipment: Shipment[Functions], form: Form, workspace: Workspace, pack: 
             **functions.gathering(),
         )
     mapper = Mapper(functions.mapper, sink, form.decoding.errors)
-    reader = reader_in(workspace, form, LINE_CUTS, is_slow=True)
+    reader = reader_in(workspace, form, LINE_CUTS, SLOW_READ_SIZE)
 
     def consume(_: Split, block: Block) -> int:
         before = mapper.n_records

@@ -75,13 +75,10 @@ class Words(NamedTuple):
 
     def kernels(self, filters: Filters) -> tuple[Scanner, Sieve | None]:
         tokenizer = self.tokenizer
-        stopwords = filters.stopwords
         if tokenizer.composes:
-            from unicodedata import normalize
-
-            stopwords = frozenset(normalize("NFC", word) for word in stopwords)
+            filters = filters.composed()
         folding = {"lower": filters.lower, "compose": tokenizer.composes}
-        is_token = all_of(tokenizer.keep, not_among(stopwords))
+        is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
         if self.n == 1:
             keep = filters.test(is_token)
             return tokenizer.scanner(), sieve_of(

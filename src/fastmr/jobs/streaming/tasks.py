@@ -20,7 +20,7 @@ from ...inputs.reader import Form, Pack
 from ...results.parts import Partition, prefix_of, write_part
 from ...storage import LOCAL
 from ...storage.local import blaming
-from ..base import Outcome, reader_in
+from ..base import READ_SIZE, Outcome, reader_in
 from .aggregate import aggregate
 from .programs import Program, Setting
 from .properties import Lines, Properties, environment
@@ -52,8 +52,7 @@ class Tasks(NamedTuple):
 
     def map(self, workspace: Workspace, split: MapSplit) -> Outcome:
         counters: dict[str, int] = {}
-        reader = reader_in(workspace, self.form, LINE_CUTS)
-        reader.mapped = False
+        reader = reader_in(workspace, self.form, LINE_CUTS, READ_SIZE)
         n_lines = 0
 
         def lines() -> Iterator[bytes]:

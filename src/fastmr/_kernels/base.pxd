@@ -34,6 +34,8 @@ cdef extern from "platform.h" nogil:
     int highest_bit(u64 word)
     int count_bits(u64 word)
     u64 fold_multiply(u64 a, u64 b)
+    const u8* first_bytes(size_t n)
+    u32 differing_bytes(const u8* a, const u8* b)
     u64 load64(const void* address)
     void store64(void* address, u64 word)
 
@@ -49,25 +51,37 @@ cdef inline Bytes span_bytes(const u8* text, Span span) noexcept nogil:
     return bytes_at(text + span.start, span.end - span.start)
 
 
+cdef inline Bytes cell_at(const u8* text, const u8* offsets) noexcept nogil:
+    """Of an Arrow column of large strings."""
+    return bytes_at(text + load64(offsets), load64(offsets + 8) - load64(offsets))
+
+
 cdef inline u64 load_up_to_8(const u8* data, size_t size) noexcept nogil:
     """The first min(size, 8) bytes, then zeros."""
     cdef size_t half_shift = 4 * min(size, <size_t>8)  # a shift by all 64 bits is undefined
     return load64(data) & ~(~(<u64>0) << half_shift << half_shift)
 
 
+cdef inline size_t shared_start(Bytes a, Bytes b) noexcept nogil:
+    """The number of bytes before the first in which they differ."""
+    cdef size_t i = 0, most = min(a.size, b.size)
+    cdef u32 differences = differing_bytes(a.data, b.data)
+    while not differences and i + 32 < most:
+        i += 32
+        differences = differing_bytes(a.data + i, b.data + i)
+    return min(i + lowest_bit(differences | <u64>1 << 32), most)
+
+
 cdef inline int compare(Bytes a, Bytes b) noexcept nogil:
     """Negative, zero or positive, in the order of Python's bytes."""
-    cdef size_t i = 0, shared = min(a.size, b.size)
-    cdef u64 differences
-    while i < shared:
-        differences = load64(a.data + i) ^ load64(b.data + i)
-        if differences:
-            i += lowest_bit(differences) >> 3
-            if i < shared:
-                return <int>a.data[i] - <int>b.data[i]
-            break
-        i += 8
+    cdef size_t n = shared_start(a, b)
+    if n < min(a.size, b.size):
+        return <int>a.data[n] - <int>b.data[n]
     return (a.size > b.size) - (a.size < b.size)
+
+
+cdef inline bint equal(Bytes a, Bytes b) noexcept nogil:
+    return (a.size == b.size) & (shared_start(a, b) == a.size)
 
 
 cdef inline u8* copy_padded(u8* out, Bytes source) noexcept nogil:

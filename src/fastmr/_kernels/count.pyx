@@ -12,23 +12,32 @@ from .tally cimport Tally
 
 cdef enum:
     PIECE = 1 << 13  # small enough that each pass finds it in the first-level cache
+    TRIAL = 1 << 28  # the size at which a table has to show that its keys repeat
+    PASSING = 3 << 20  # and its size from then on if they do not
 
 
 @cython.final
 cdef class Counter:
-    """Counts blocks of text in `budget` bytes, and hands its entries to `spill` when it is full."""
+    """Counts blocks of text in `budget` bytes, and hands its entries to `spill` when it is full.
+
+    Once keys are seen to hardly repeat, a large table is no use. It then keeps a small one, to
+    catch the commonest keys, and hands its entries to `pass_on`.
+    """
 
     cdef Scanner scanner
     cdef Sieve sieve
     cdef size_t budget
+    cdef size_t limit  # for now
     cdef object spill
+    cdef object pass_on
     cdef Tally tally
     cdef Buffer padded
     cdef readonly u64 n_lines
     cdef readonly size_t position  # in the last block, of the piece that it stopped at
 
-    def __cinit__(self, Scanner scanner not None, Sieve sieve, size_t budget, spill):
-        self.scanner, self.sieve, self.budget, self.spill = scanner, sieve, budget, spill
+    def __cinit__(self, Scanner scanner not None, Sieve sieve, size_t budget, spill, pass_on):
+        self.scanner, self.sieve, self.spill, self.pass_on = scanner, sieve, spill, pass_on
+        self.budget, self.limit = budget, min(budget, <size_t>TRIAL)
         self.tally = Tally()
         self.padded = Buffer()
 
@@ -68,7 +77,18 @@ cdef class Counter:
             n = min(keys.n, <size_t>BATCH)
             self.tally.add(Spans(keys.text, keys.items, n))
             keys = Spans(keys.text, keys.items + n, keys.n - n)
-            if self.tally.needs() > self.budget:
-                with gil:
-                    self.flush()
+            if self.tally.needs() > self.limit:
+                self.make_room()
+        return 0
+
+    cdef int make_room(self) except -1 with gil:
+        if self.tally.is_passing:
+            self.flush()
+        elif self.tally.hardly_repeats():
+            self.flush()
+            self.tally.is_passing, self.limit, self.spill = True, PASSING, self.pass_on
+        elif self.limit < self.budget:
+            self.limit = self.budget
+        else:
+            self.flush()
         return 0

@@ -16,3 +16,7 @@ cdef class Entries:
         self.arena.reset_to_zeros(8)
         self.n_entries = 0
         return 0
+
+    cdef void reuse(self) noexcept nogil:
+        """Clear them, but keep their memory."""
+        self.arena.size, self.n_entries = 8, 0

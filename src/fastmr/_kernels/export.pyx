@@ -2,7 +2,7 @@
 
 from cpython.object cimport PyObject
 
-from .base cimport bytes_at, compare, i64, load64
+from .base cimport cell_at, compare, i64, load64
 from .memory cimport Buffer, append, room, to_str
 from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
 
@@ -57,10 +57,9 @@ def from_columns(offsets, text, numbers):
     """The run that `columns` gave these buffers for."""
     cdef Buffer ends = Buffer(offsets), padded = Buffer(text), counted = Buffer(numbers)
     cdef RunWriter out = RunWriter()
-    cdef size_t at, start, end
+    cdef size_t at
     for at in range(0, counted.size, 8):
-        start, end = load64(ends.data + at), load64(ends.data + at + 8)
-        put_key(out, bytes_at(padded.data + start, end - start), load64(counted.data + at), 0)
+        put_key(out, cell_at(padded.data, ends.data + at), load64(counted.data + at), 0)
     return out.finish()
 
 

@@ -64,7 +64,7 @@ cdef class Groups:
         cdef Bytes more
         cdef size_t i, start = 0
         self.table.look_up(Spans(self.keys.data, &self.key_spans[0], self.n_waiting), refs)
-        if self.values.size:
+        if self.values.size > self.n_waiting:  # else there are only heads
             for i in range(self.n_waiting):
                 entry = entry_at(self.table.arena.data, refs[i])
                 if entry.count:
@@ -120,7 +120,11 @@ cdef class Groups:
         cdef const Entry* entry
         cdef size_t i, n = self.table.n_entries
         for i in range(n):
-            prefetch(entry_at(self.table.arena.data, items[min(i + FETCH_AHEAD, n - 1)].ref))
+            entry = entry_at(self.table.arena.data, items[min(i + 2 * FETCH_AHEAD, n - 1)].ref)
+            prefetch(pile_of(entry))
+            prefetch(entry + 1)
+            entry = entry_at(self.table.arena.data, items[min(i + FETCH_AHEAD, n - 1)].ref)
+            prefetch(self.heap.data + pile_of(entry).start)
             entry = entry_at(self.table.arena.data, items[i].ref)
             self.write_group(out, key_of(entry), entry.count, pile_of(entry))
         self.table.clear()

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from .base cimport Bytes, compare, highest_bit, u32, u64
+from .base cimport Bytes, compare, equal, highest_bit, u32, u64
 from .memory cimport Buffer, append, contents, utf8_of
 from .run cimport Cursor, Record, Run, advance
 from .table cimport draw_secrets, hash_key
@@ -39,7 +39,7 @@ cdef class Finder:
         cdef size_t at = hash_key(key, self.secrets) & self.mask
         while slots[at]:
             cursor = Cursor(whole.at + slots[at] - 1, whole.end)
-            if advance(&cursor, &record) and not compare(record.key, key):
+            if advance(&cursor, &record) and equal(record.key, key):
                 return Cursor(whole.at + slots[at] - 1, whole.end)
             at = (at + 1) & self.mask
         return Cursor(NULL, NULL)
@@ -119,7 +119,7 @@ cdef class Lookup:
         return append(self.key, utf8_of(key))
 
     cdef inline bint is_next(self, Cursor* cursor, Record* record) noexcept:
-        return advance(cursor, record) and not compare(record.key, contents(self.key))
+        return advance(cursor, record) and equal(record.key, contents(self.key))
 
     cdef inline size_t index_of_key(self) noexcept:
         cdef size_t low = 0, middle, high = len(self.lows)

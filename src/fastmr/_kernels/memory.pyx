@@ -3,6 +3,7 @@
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdlib cimport free, realloc
+from libc.string cimport memset
 
 cdef extern from "platform.h" nogil:
     void* pages_new(size_t size)
@@ -12,6 +13,7 @@ cdef extern from "platform.h" nogil:
 cdef enum:
     SMALL_PAGE = 1 << 12
     HUGE_PAGE = 1 << 21
+    MOST_ON_HEAP = 1 << 18  # of zeros; fresh pages would be most of the cost of a small job
 
 
 @cython.final
@@ -60,9 +62,10 @@ cdef class Buffer:
         return 0
 
     cdef int reset_to_zeros(self, size_t size) except -1 nogil:
-        """In pages, so that no slot of a table lies across two cache lines."""
         self.release()
-        self.reserve(size + PADDING, True)
+        self.reserve(size + PADDING, size > MOST_ON_HEAP)
+        if not self.has_pages:
+            memset(self.data, 0, size)
         self.size = size
         return 0
 

@@ -5,7 +5,10 @@ from .run cimport Cursor, Record
 cdef struct Head:  # of one run
     Record record
     Cursor rest
-    size_t order  # the run's place among the others
+
+cdef struct Player:
+    u64 code
+    size_t run
 
 cdef struct Group:
     Bytes key
@@ -17,8 +20,9 @@ cdef struct Group:
 cdef class Merger:
     cdef list runs  # keeps their memory alive
     cdef Buffer memory
-    cdef Head** heap
-    cdef size_t n_heads
+    cdef Head* heads
+    cdef size_t n_runs
+    cdef Player* tree  # the winner, and then the loser of each match
     cdef Bytes* payloads
     cdef readonly u64 n_groups  # so far
 

@@ -1,27 +1,53 @@
-"""Merges a range of keys from several sorted runs."""
+"""Merges a range of keys from several sorted runs, by a tournament among their next keys.
 
-from .base cimport bytes_at, compare
+Each key plays by a code that says where and how it differs from the key that last beat it. Keys
+that meet were beaten by the same one, so their codes nearly always settle a match, however long
+a start they share. This is offset-value coding.
+"""
+
+from .base cimport byte_swap, bytes_at, load_up_to_8, prefetch, shared_start
 from .memory cimport append, room
 from .run cimport Run, RunWriter, advance, put_key
 
+cdef enum:
+    SAME = 0  # the code of an equal key
+    COLUMN = 6  # the bytes of a key that its code holds
+    N_COLUMNS = 8000  # keys that agree beyond these share the code 1
 
-cdef inline bint precedes(const Head* a, const Head* b) noexcept nogil:
-    cdef int sign = compare(a.record.key, b.record.key)
-    return sign < 0 if sign else a.order < b.order
+cdef extern from "stdint.h":
+    const u64 ENDED "UINT64_MAX"
+    const size_t NOBODY "SIZE_MAX"
 
 
-cdef inline void sift_down(Head** heap, size_t n, size_t at) noexcept nogil:
-    cdef Head* head = heap[at]
-    cdef size_t child = 2 * at + 1
-    while child < n:
-        if child + 1 < n:
-            child += precedes(heap[child + 1], heap[child])
-        if precedes(head, heap[child]):
-            break
-        heap[at] = heap[child]
-        at = child
-        child = 2 * at + 1
-    heap[at] = head
+cdef inline u64 code_of(Bytes key, size_t n_shared) noexcept nogil:
+    """For a key that shares this many bytes with one that is not above it."""
+    cdef size_t column = n_shared // COLUMN
+    if n_shared == key.size or column >= N_COLUMNS:
+        return n_shared < key.size
+    cdef size_t size = min(key.size - column * COLUMN, <size_t>COLUMN)
+    cdef u64 digits = byte_swap(load_up_to_8(key.data + column * COLUMN, size))
+    return (N_COLUMNS - column) << 51 | digits >> 13 | size
+
+
+cdef inline Player play(const Head* heads, Player player, Player* loser) noexcept nogil:
+    """Returns the winner, and leaves the other in `loser`."""
+    cdef Player other = loser[0]
+    if player.code == other.code and player.code != ENDED:
+        return break_tie(heads, player, loser)
+    cdef size_t winner = other.run if other.code < player.code else player.run
+    loser[0] = Player(max(player.code, other.code), player.run ^ other.run ^ winner)
+    return Player(min(player.code, other.code), winner)
+
+
+cdef inline Player break_tie(const Head* heads, Player player, Player* loser) noexcept nogil:
+    """Of equal keys, that of the earlier run wins."""
+    cdef size_t early = min(player.run, loser.run), late = max(player.run, loser.run)
+    cdef Bytes a = heads[early].record.key, b = heads[late].record.key
+    cdef size_t n = shared_start(a, b)
+    cdef bint late_wins = (n < a.size) & ((n == b.size) | (b.data[n] < a.data[n]))
+    cdef size_t beaten = early if late_wins else late
+    loser[0] = Player(code_of(heads[beaten].record.key, n), beaten)
+    return Player(player.code, early ^ late ^ beaten)
 
 
 cdef class Merger:
@@ -30,41 +56,55 @@ cdef class Merger:
     def __init__(self, runs, bytes low=b"", bytes high=None):
         self.runs = list(runs)
         self.memory = Buffer()
-        cdef size_t order, n = len(self.runs)
-        cdef Head* heads = <Head*>room(self.memory, n * (sizeof(Head) + sizeof(Bytes) + 8))
-        self.payloads = <Bytes*>(heads + n)
-        self.heap = <Head**>(self.payloads + n)
-        for order in range(n):
-            heads[order].rest = (<Run?>self.runs[order]).between(low, high)
-            heads[order].order = order
-            if advance(&heads[order].rest, &heads[order].record):
-                self.heap[self.n_heads] = &heads[order]
-                self.n_heads += 1
-        for order in reversed(range(self.n_heads)):
-            sift_down(self.heap, self.n_heads, order)
+        cdef size_t run, node, n = len(self.runs)
+        self.n_runs = n
+        self.heads = <Head*>room(
+            self.memory, (n + 1) * (sizeof(Head) + sizeof(Bytes) + sizeof(Player))
+        )
+        self.payloads = <Bytes*>(self.heads + n)
+        self.tree = <Player*>(self.payloads + n)
+        for node in range(n + 1):
+            self.tree[node] = Player(ENDED, NOBODY)
+        cdef Player player
+        cdef Head* head
+        for run in range(n):
+            head, node = &self.heads[run], (n + run) // 2
+            head.rest = (<Run?>self.runs[run]).between(low, high)
+            player = Player(ENDED, run)
+            if advance(&head.rest, &head.record):
+                player.code = code_of(head.record.key, 0)
+            while node and self.tree[node].run != NOBODY:
+                player = play(self.heads, player, &self.tree[node])
+                node //= 2
+            self.tree[node] = player
 
     cdef bint next_group(self, Group* group) noexcept nogil:
-        if not self.n_heads:
+        cdef Player* tree = self.tree
+        cdef Player player = tree[0]
+        if player.code == ENDED:
             return False
-        cdef Head* head = self.heap[0]
-        self.n_groups += 1
-        group[0] = Group(head.record.key, 0, self.payloads, 0)
+        cdef Head* head
+        cdef Bytes key = self.heads[player.run].record.key
+        cdef size_t node, n_payloads = 0
+        cdef u64 count = 0
         while True:
-            group.count += head.record.count
-            if head.record.payload.size:
-                self.payloads[group.n_payloads] = head.record.payload
-                group.n_payloads += 1
-            if not advance(&head.rest, &head.record):
-                self.n_heads -= 1
-                if not self.n_heads:
-                    return True
-                self.heap[0] = self.heap[self.n_heads]
-            sift_down(self.heap, self.n_heads, 0)
-            if self.heap[0] == head:  # a run has each key once
-                return True
-            head = self.heap[0]
-            if head.record.key.size != group.key.size or compare(head.record.key, group.key):
-                return True
+            head, node = &self.heads[player.run], (self.n_runs + player.run) // 2
+            count += head.record.count
+            self.payloads[n_payloads] = head.record.payload
+            n_payloads += head.record.payload.size > 0
+            player.code = ENDED
+            if advance(&head.rest, &head.record):
+                prefetch(head.rest.at + 256)
+                player.code = code_of(head.record.key, shared_start(head.record.key, key))
+            while node:
+                player = play(self.heads, player, &tree[node])
+                node //= 2
+            if player.code != SAME:
+                break
+        tree[0] = player
+        group[0] = Group(key, count, self.payloads, n_payloads)
+        self.n_groups += 1
+        return True
 
     def write_to(self, RunWriter out not None, u64 min_count=0):
         """Write one record for each key, with its counts added up and its payloads joined."""

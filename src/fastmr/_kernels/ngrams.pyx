@@ -2,10 +2,10 @@
 
 cimport cython
 
-from .base cimport Bytes, Span, Spans, copy_padded, span_bytes, u8
+from .base cimport Bytes, Span, Spans, copy_padded, span_bytes, u8, u32
 from .entries cimport Entry, Ref, entry_at
 from .memory cimport Buffer, room
-from .scan cimport LineScanner, Scanner
+from .scan cimport LINE_ENDS, LineScanner, Scanner, room_for_positions
 from .sieve cimport Sieve
 from .simd cimport BATCH
 from .table cimport Table
@@ -30,9 +30,24 @@ cdef class Ngrams(LineScanner):
         self.verdicts = Table()
         self.kept = Buffer()
 
+    cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
+        if not self.tokens.slices:
+            return LineScanner.scan(self, text, found)
+        # The tokens' own places tell which line they are in, so all can be found at once.
+        cdef u32* line_ends = room_for_positions(self.line_ends, text)
+        line_ends[self.loops.members(text, LINE_ENDS, line_ends)] = text.size
+        self.spans.size = self.keys.size = 0
+        self.join(text, line_ends)
+        found[0] = Spans(self.keys.data, <Span*>self.spans.data, self.spans.size // sizeof(Span))
+        return 0
+
     cdef int scan_line(self, Bytes line) except -1 nogil:
+        cdef u32 no_end = <u32>-1
+        return self.join(Bytes(line.data, line.size + 1), &no_end)  # so that "" is still a line
+
+    cdef int join(self, Bytes text, const u32* line_ends) except -1 nogil:
         cdef Spans tokens
-        self.tokens.scan(Bytes(line.data, line.size + 1), &tokens)  # so that "" is still a line
+        self.tokens.scan(text, &tokens)
         if self.sieve is not None:
             self.sift(&tokens)
         if tokens.n < self.n:
@@ -49,10 +64,16 @@ cdef class Ngrams(LineScanner):
             spans[i].end = at - keys
             at[0] = b" "
             at += 1
-        for i in range(tokens.n - self.n + 1):
-            spans[i].end = spans[i + self.n - 1].end
         self.keys.size = at - keys
-        self.spans.size += (tokens.n - self.n + 1) * sizeof(Span)
+
+        cdef size_t n_kept = 0, last = self.n - 1
+        for i in range(tokens.n - last):
+            line_ends += line_ends[0] < tokens.items[i].start  # with no branch, as a rule
+            while line_ends[0] < tokens.items[i].start:
+                line_ends += 1
+            spans[n_kept] = Span(spans[i].start, spans[i + last].end)
+            n_kept += tokens.items[i + last].start <= line_ends[0]
+        self.spans.size += n_kept * sizeof(Span)
         return 0
 
     cdef int sift(self, Spans* tokens) except -1 nogil:

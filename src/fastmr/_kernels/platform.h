@@ -33,6 +33,30 @@ static inline uint64_t fold_multiply(uint64_t a, uint64_t b) {
 static inline uint64_t load64(const void *p) { uint64_t x; memcpy(&x, p, 8); return x; }
 static inline void store64(void *p, uint64_t x) { memcpy(p, &x, 8); }
 
+/* A mask for the first n of 32 bytes. */
+static const uint64_t ONES_THEN_ZEROS[8] = {~0ull, ~0ull, ~0ull, ~0ull};
+#define first_bytes(n) ((const uint8_t *)ONES_THEN_ZEROS + 32 - (n))
+
+/* Of 32 bytes: 0 if they are the same, and else a mask whose lowest bit marks the first that
+   differs. Every x86-64 CPU has these instructions. */
+#if defined(__x86_64__) || defined(_M_X64)
+#include <emmintrin.h>
+#define same_16(a, b) (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8( \
+    _mm_loadu_si128((const __m128i *)(a)), _mm_loadu_si128((const __m128i *)(b))))
+static inline uint32_t differing_bytes(const uint8_t *a, const uint8_t *b) {
+    return ~(same_16(a, b) | same_16(a + 16, b + 16) << 16);
+}
+#else
+static inline uint32_t differing_bytes(const uint8_t *a, const uint8_t *b) {
+    uint32_t mask = 0;
+    for (int i = 0; i < 32; i += 8) {
+        uint64_t bits = load64(a + i) ^ load64(b + i);
+        mask |= (uint32_t)(bits != 0) << (i + lowest_bit(bits | 1ull << 63) / 8);
+    }
+    return mask;
+}
+#endif
+
 /* Pages come zeroed from pages_new, and NULL means that there are none left. The sanitizer
    watches only the heap, so it gets the plain version. */
 #if defined(__linux__) && !defined(__SANITIZE_ADDRESS__)

@@ -10,7 +10,7 @@ from .memory cimport View, append, contents
 from .simd cimport byte_set, load_loops
 
 LINE_CUTS = Cuts(b"\n\r")
-cdef ByteSet LINE_ENDS = byte_set(b"\n\r")
+LINE_ENDS = byte_set(b"\n\r")
 
 
 cdef inline bint ends_line(u8 byte) noexcept nogil:
@@ -36,7 +36,7 @@ cdef class Runs(Scanner):
 
     def __init__(self, bytes members, *, bint inside):
         self.members = byte_set(members)
-        self.inside = inside
+        self.inside, self.slices = inside, True
         self.cuts = Cuts(bytes(range(128)).translate(None, members) if inside else members)
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:

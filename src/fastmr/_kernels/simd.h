@@ -21,8 +21,6 @@
 typedef struct { uint64_t words[4]; } Key;
 
 static const uint8_t ROW_BITS[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-static const uint64_t ONES_THEN_ZEROS[8] = {~0ull, ~0ull, ~0ull, ~0ull};
-#define first_bytes(n) ((const uint8_t *)ONES_THEN_ZEROS + 32 - (n))
 
 /* ---- Chunks. chunk_at_least takes a byte from 0x80 up. ---- */
 

@@ -1,9 +1,9 @@
 """A hash table for keys of any length: open addressing, linear probing, whole keys compared."""
 
 cimport cython
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from .base cimport compare, prefetch, span_bytes
+from .base cimport equal, prefetch, span_bytes
 from .entries cimport SORT_BYTES, add_entry, entry_at, key_of
 from .simd cimport BATCH
 
@@ -31,12 +31,12 @@ cdef class Table(Entries):
 
     cdef size_t needs(self, size_t n_more) noexcept nogil:
         """The most memory that adding some keys and then sorting would take, those keys aside."""
-        cdef size_t n = self.n_entries + n_more
-        cdef size_t index_size = self.index.size * (3 if 2 * n > self.mask else 1)
-        return self.arena.size + max(index_size, SORT_BYTES * n)
+        cdef bint must_grow = 2 * (self.n_indexed + n_more) > self.mask
+        cdef size_t index_size = self.index.size * (3 if must_grow else 1)
+        return self.arena.size + max(index_size, SORT_BYTES * (self.n_entries + n_more))
 
     cdef int make_room(self, size_t n_more) except -1 nogil:
-        if 2 * (self.n_entries + n_more) <= self.mask:
+        if 2 * (self.n_indexed + n_more) <= self.mask:
             return 0
         cdef size_t i, at, mask = 2 * self.mask + 1
         cdef const Link* old = <const Link*>self.index.data
@@ -77,15 +77,21 @@ cdef class Table(Entries):
             at = hashes[i] & mask
             while links[at].ref and (
                 links[at].hash != hashes[i]
-                or compare(key_of(entry_at(self.arena.data, links[at].ref)), key)
+                or not equal(key_of(entry_at(self.arena.data, links[at].ref)), key)
             ):
                 at = (at + 1) & mask
             if not links[at].ref:
                 links[at] = Link(hashes[i], add_entry(self, key, 0))
+                self.n_indexed += 1
             refs[i] = links[at].ref
         return 0
 
+    cdef void forget(self) noexcept nogil:
+        """Empty the index. The entries stay, but are found no more."""
+        memset(self.index.data, 0, self.index.size)
+        self.n_indexed = 0
+
     cdef int drop_index(self) except -1 nogil:
         """Free the index, before the entries are sorted and cleared."""
-        self.mask = FIRST_SLOTS - 1
+        self.mask, self.n_indexed = FIRST_SLOTS - 1, 0
         return self.index.reset_to_zeros(FIRST_SLOTS * sizeof(Link))

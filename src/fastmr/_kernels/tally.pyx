@@ -5,7 +5,7 @@ cimport cython
 from .base cimport Span, bytes_at, highest_bit, u8, u64
 from .entries cimport KEY_OFFSET, SORT_BYTES, Ref, add_entry, entry_at
 from .memory cimport room
-from .simd cimport BATCH, SHORT_KEY, Slot, load_loops
+from .simd cimport BATCH, SHORT_KEY, ShortTable, Slot, load_loops
 from .table cimport draw_secrets
 
 cdef enum:
@@ -37,16 +37,21 @@ cdef class Tally:
         cdef size_t working = max(n_slots * sizeof(Slot), n * SORT_BYTES)
         return self.long.needs(BATCH) + n * SHORT_ENTRY + working
 
+    cdef bint hardly_repeats(self) noexcept nogil:
+        return self.n_added < 2 * (self.short.n_keys + self.long.n_entries)
+
     cdef int add(self, Spans keys) except -1 nogil:
         """Count up to BATCH keys."""
         cdef Span long_keys[BATCH]
         cdef Ref refs[BATCH]
         cdef size_t i
-        if self.short.n_keys + keys.n > self.max_short:
-            with gil:
-                self.resize(next_size(self.short.mask + 1), True)
-        keys.n = self.loops.count_short(&self.short, keys, long_keys)
-        keys.items = long_keys
+        self.n_added += keys.n
+        if not self.is_passing:
+            if self.short.n_keys + keys.n > self.max_short:
+                with gil:
+                    self.resize(next_size(self.short.mask + 1), True)
+            keys.n = self.loops.count_short(&self.short, keys, long_keys)
+            keys.items = long_keys
         if keys.n:
             self.long.look_up(keys, refs)
             for i in range(keys.n):
@@ -58,6 +63,10 @@ cdef class Tally:
         cdef Slot* slots = self.short.slots
         cdef u64 key[4]
         cdef size_t i, word, size, n = 0
+        self.n_added = 0
+        if self.is_passing:
+            self.long.forget()
+            return self.long
         with nogil:
             self.long.drop_index()
             for i in range(self.short.mask + 1):  # first the free slots go, with no branch
@@ -74,14 +83,16 @@ cdef class Tally:
         return self.long
 
     cdef resize(self, size_t n_slots, bint keep):
-        cdef Buffer old = self.slots, slots = Buffer()
-        slots.reset_to_zeros(n_slots * sizeof(Slot))
-        self.slots = slots
-        self.short.slots = <Slot*>slots.data
+        cdef ShortTable old = self.short
+        cdef Buffer memory = Buffer()
+        memory.reset_to_zeros((n_slots + 1) * sizeof(Slot))
+        self.slots, memory = memory, self.slots  # the old slots last until they have been moved
+        # Aligned, so that no slot lies across two cache lines.
+        self.short.slots = <Slot*>(self.slots.data + -<size_t>self.slots.data % sizeof(Slot))
         self.short.mask = n_slots - 1
         self.max_short = n_slots // 4 * (1 + (n_slots >= SPARSE_SLOTS) + (n_slots >= DENSE_SLOTS))
         if keep:
             with nogil:
-                self.loops.move_slots(&self.short, <Slot*>old.data, old.size // sizeof(Slot))
+                self.loops.move_slots(&self.short, old.slots, old.mask + 1)
         else:
             self.short.n_keys = 0

@@ -45,11 +45,14 @@ class Parser(argparse.ArgumentParser):
             f"%(prog)s {usage}",
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
+            # Asking the terminal for its width is slow, so that waits until help is wanted.
+            formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
         )
         self.about = about
         self.add_argument("--version", action=Version, nargs=0, help="with the instruction set")
 
     def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
         return f"examples:\n{self.about}\n{super().format_help()}"
 
     def error(self, message: str) -> NoReturn:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar
 
 from ..engine import Engine, Resources, open_engine
@@ -50,6 +50,7 @@ class Outcome(NamedTuple):
 
     pieces: list[Piece]
     counters: dict[str, int]
+    buckets: Sequence[Piece] = ()  # of keys that a counting job has yet to add up
 
 
 class Job(ABC):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from .._kernels.buckets import SECRETS_SIZE, Buckets
 from .._kernels.count import Counter
 from .._kernels.sort import write_counts
 from ..engine import Engine
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from ..inputs.sources import Source
 
 STRIPE = 16 << 20
+MOST_BUCKETS = 1 << 30
 FILTER_CACHE = 64 << 20  # for keys that have yet to be judged
 
 
@@ -182,6 +185,7 @@ class CountingJob(TallyJob):
             None if matching is None else compiled("matching", matching),
         )
         self.min_count = whole_number("min_count", min_count, least=0)
+        self.buckets: list[Piece] = []
         super().__init__(source, **options)
 
     def runs(self, engine: Engine) -> list[Piece]:
@@ -190,23 +194,37 @@ class CountingJob(TallyJob):
         )
         planner = self.planner(engine, self.policy(engine, cost), self.keys.cuts)
         step = SLOW_READ_SIZE if self.has_user_code else None
-        task = partial(_count, self.keys, self.filters, self.form, step)
-        return self.map(engine, task, planner.packs(self.sources), cost)
+        task = partial(_count, self.keys, self.filters, self.form, step, os.urandom(SECRETS_SIZE))
+        runs = self.map(engine, task, planner.packs(self.sources), cost)
+        if self.buckets:
+            from .recounting import recount
+
+            runs += recount(engine, self.buckets)
+        return runs
+
+    def take(self, outcome: Outcome) -> list[Piece]:
+        self.buckets += outcome.buckets
+        return super().take(outcome)
 
 
 def _count(
-    keys: Keys, filters: Filters, form: Form, step: int | None, workspace: Workspace, pack: Pack
-) -> Outcome:
+    keys: Keys, filters: Filters, form: Form, step: int | None, secrets: bytes,
+    workspace: Workspace, pack: Pack,
+) -> Outcome:  # fmt: skip
     scanner, sieve = keys.kernels(filters)
     budget = workspace.budget
     if sieve:  # it makes a second copy of the keys
         budget = min(budget // 2, FILTER_CACHE if filters.drop_keys else budget)
     pieces: list[Piece] = []
+    passed: list[Piece] = []
 
     def spill(entries: Entries) -> None:
         pieces.append(workspace.write_run(partial(write_counts, entries)))
 
-    counter = Counter(scanner, sieve, budget, spill)
+    buckets = Buckets(
+        secrets, min(budget * 3 // 4, MOST_BUCKETS), lambda fill: passed.append(workspace.write_run(fill))
+    )
+    counter = Counter(scanner, sieve, budget, spill, buckets.take)
 
     def consume(_: Split, block: Block) -> int:
         before, data = counter.n_lines, block.data
@@ -223,4 +241,5 @@ def _count(
 
     reader_in(workspace, form, keys.cuts, step).read(pack, consume)
     counter.flush()
-    return Outcome(pieces, {"map_input_records": counter.n_lines, **keys.counters(scanner)})
+    buckets.flush()
+    return Outcome(pieces, {"map_input_records": counter.n_lines, **keys.counters(scanner)}, passed)

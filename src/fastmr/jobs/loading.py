@@ -9,8 +9,9 @@ from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from .. import extras
 from .._kernels.cuts import count_line_ends
-from .._kernels.parse import Parser
+from .._kernels.parse import JSON, TSV, Parser
 from .._kernels.scan import LINE_CUTS
 from .._kernels.sort import write_counts
 from ..engine import Engine
@@ -19,7 +20,7 @@ from ..engine.workspace import Workspace
 from ..errors import InputError, LineFault, brief
 from ..inputs.blocks import BOM, Block
 from ..inputs.reader import Form, Pack, Reader, Split
-from ..inputs.splits import Whole
+from ..inputs.splits import Range, Whole
 from ..results.counts import Counts, check_total
 from ..results.files import STYLES
 from ..storage import store_for
@@ -30,8 +31,11 @@ from .counting import TallyJob
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from .._kernels.memory import Data
+
 LOAD_COST = 6
 NOT_A_COUNT = "this is not a key and its count"
+FIXED = {"tsv": TSV, "jsonl": JSON}  # a CSV file's header tells its delimiter
 CSV_HEADER = rb'(?i)"?key"?([,;])"?(count|value)"?'
 
 
@@ -60,9 +64,9 @@ class LoadJob(TallyJob):
     def runs(self, engine: Engine) -> list[Piece]:
         planner = self.planner(engine, self.policy(engine, LOAD_COST), LINE_CUTS)
         splits = self.sources.splits
-        packs: Iterable[Pack] = [Pack([split]) for split in splits]
-        if all(_style_of(split) == "tsv" for split in splits):
-            packs = planner.packs(self.sources)
+        packs: Iterable[Pack] = planner.packs(self.sources)
+        if any(_style_of(split) in ("csv", "parquet") for split in splits):  # no line is a cut
+            packs = [Pack([part]) for split in splits for part in _shares(split, engine)]
         with_bom = {split.name for split in splits if _starts_with_bom_key(split, planner.reader)}
         runs = self.map(engine, partial(_load, self.form, with_bom), packs, LOAD_COST)
         check_total(sum(run.total for run in runs))
@@ -83,17 +87,28 @@ def _style_of(split: Split) -> str:
     return STYLES.get(split_suffix(split.name)[0], "tsv")
 
 
+def _shares(split: Split, engine: Engine) -> list[Split]:
+    assert isinstance(split, Whole)
+    if _style_of(split) != "parquet":
+        return [split]
+    size = split.file.size
+    n = max(1, min(engine.n_workers, size * LOAD_COST // engine.least_task))
+    return [Range(split.file, 0, size * i // n, size * (i + 1) // n) for i in range(n)]
+
+
 def _starts_with_bom_key(split: Split, reader: Reader) -> bool:
     """A key can start with U+FEFF. It comes first only if the next key is no lower."""
     if _style_of(split) != "tsv" or split.size < 0:
         return False
-    blocks = list(islice(reader.blocks(split), 3))
-    lines = b"".join(block.data for block in blocks).splitlines()
-    return bool(lines) and blocks[0].follows_bom and all(line >= BOM for line in lines[1:2])
+    blocks = reader.blocks(split)
+    if not ((first := next(blocks, None)) and first.follows_bom):
+        return False
+    lines = b"".join(block.data for block in (first, *islice(blocks, 2))).splitlines()
+    return bool(lines) and all(line >= BOM for line in lines[1:2])
 
 
 def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> Outcome:
-    parser = Parser()
+    parser = Parser(_from_json)
     pieces: list[Piece] = []
 
     def spill(past: int) -> None:
@@ -105,27 +120,26 @@ def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> O
         n_lines = count_line_ends(data)
         if block.follows_bom and split.name in with_bom:
             data = BOM + data
-        if _style_of(split) == "csv" and split not in delimiters:
-            header = re.match(CSV_HEADER, data)
-            if not header:
+        if split not in delimiters:
+            if not (header := re.match(CSV_HEADER, data)):
                 raise LineFault("the header is not key,count", 0)
             delimiters[split], data = ord(header[1]), data[header.end() :]
-        if not parser.feed(data, delimiters.get(split, ord("\t"))):
+        if not parser.feed(data, delimiters[split]):
             raise LineFault(NOT_A_COUNT, count_line_ends(data[: parser.position]))
         spill(workspace.budget // 2)
         return n_lines
 
-    delimiters: dict[Split, int] = {}
+    delimiters = {split: FIXED[style] for split in pack if (style := _style_of(split)) in FIXED}
     reader = reader_in(workspace, form, LINE_CUTS, READ_SIZE)
     for split in pack:
         try:
-            if _style_of(split) in ("tsv", "csv"):
-                reader.read([split], consume)
-            else:
-                for keys, counts in _batches(split, reader):
-                    if (bad := parser.extend(keys, counts)) is not None:
+            if _style_of(split) == "parquet":
+                for buffers in _parquet_columns(split):
+                    if bad := parser.feed_columns(*buffers):
                         raise LineFault(f"{NOT_A_COUNT}: {brief(bad, 80)}")
                     spill(workspace.budget // 2)
+            else:
+                reader.read([split], consume)
             if parser.row:
                 raise LineFault("a quote is never closed")
         except LineFault as fault:
@@ -134,28 +148,41 @@ def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> O
     return Outcome(pieces, {})
 
 
-def _batches(split: Split, reader: Reader) -> Iterator[tuple[Iterable[Any], Iterable[Any]]]:
-    """The keys and the counts of a JSON Lines or Parquet file."""
-    from ..inputs.columns import decoded_blocks, json_rows, parquet_batches
+def _parquet_columns(split: Split) -> Iterator[tuple[Data, Data, Data]]:
+    """The offsets of the keys, their text, and the counts."""
+    from ..inputs.columns import parquet_batches
 
-    assert isinstance(split, Whole)
-    style, decoding = _style_of(split), reader.form.decoding
-    if style == "parquet":
-        with store_for(split.file.path).open(split.file) as file:
-            for batch in parquet_batches(file, [0, 1], 0, 1):
-                yield batch.column(0).to_pylist(), batch.column(1).to_pylist()
-        return
-    for first_line, lines in decoded_blocks(split.rows(reader), decoding):
-        try:
-            rows = _json_decoder().decode_lines(lines)
-            yield [row.key for row in rows], [row.count for row in rows]
-        except ValueError:  # a result's pairs, or something that is not counts
-            rows = list(json_rows(lines, first_line))
-            yield [r.get("key") for r in rows], [r.get("count", r.get("value")) for r in rows]
+    assert isinstance(split, Range)
+    pa, size = extras.need("pyarrow"), max(split.file.size, 1)
+    with store_for(split.file.path).open(split.file) as file:
+        for batch in filter(len, parquet_batches(file, [0, 1], split.start / size, split.end / size)):
+            keys, counts = batch.columns
+            keys = keys.dictionary_decode() if pa.types.is_dictionary(keys.type) else keys
+            if "string" not in str(keys.type) or not pa.types.is_integer(counts.type):
+                raise LineFault(f"{NOT_A_COUNT}: the columns hold {keys.type} and {counts.type}")
+            if keys.null_count or counts.null_count:
+                raise LineFault(f"{NOT_A_COUNT}: a row has a null")
+            try:
+                keys, counts = keys.cast(pa.large_string()), counts.cast(pa.int64())
+                keys.validate(full=True)
+            except pa.ArrowException as error:
+                raise LineFault(f"{NOT_A_COUNT}: {error}") from None
+            _, offsets, text = keys.buffers()
+            numbers = counts.buffers()[1].slice(8 * counts.offset, 8 * len(counts))
+            yield offsets[8 * keys.offset :], text or b"", numbers
+
+
+def _from_json(line: bytes) -> tuple[object, object]:
+    """A result's pairs have a value in place of a count."""
+    try:
+        row = _json_decoder().decode(line) if line.strip() else {"key": "", "count": 0}
+    except (ValueError, RecursionError):
+        return None, None
+    return row.get("key"), row.get("count", row.get("value"))
 
 
 @cache
 def _json_decoder() -> Any:
     import msgspec
 
-    return msgspec.json.Decoder(msgspec.defstruct("Row", ["key", "count"], gc=False))
+    return msgspec.json.Decoder(dict)

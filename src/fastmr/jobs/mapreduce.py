@@ -41,7 +41,7 @@ USER_COST = 2000  # a guess on the slow side, so that even a small input is shar
 NAMED_COST = 20
 LEAST_TASK = 1 << 10
 MOST_TASK = 256 << 20
-TASKS_PER_WORKER = 3
+TASKS_PER_WORKER = 2  # more would even out the work, but each pays for a table and a sort
 NAMED_COMBINERS = ("sum", "min", "max")
 
 

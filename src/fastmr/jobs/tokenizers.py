@@ -32,7 +32,7 @@ class Tokenizer:
     def scanner(self) -> Scanner:
         raise NotImplementedError
 
-    @property
+    @cached_property
     def cuts(self) -> Cuts:
         return self.scanner().cuts
 
@@ -57,6 +57,7 @@ class ByLine(Tokenizer):
     """A Python function of each line."""
 
     cost = 20.0
+    cuts = LINE_CUTS
     needle = ""  # text that every line with a token has
 
     def tokenize(self) -> Callable[[str], Iterable[str]]:
@@ -66,10 +67,6 @@ class ByLine(Tokenizer):
         from .._kernels.callback import Callback
 
         return Callback(self.tokenize(), self.needle)
-
-    @property
-    def cuts(self) -> Cuts:
-        return LINE_CUTS
 
 
 class UserFunction(ByLine):

@@ -1,0 +1,19 @@
+from collections.abc import Callable
+
+from .entries import Entries
+from .merge import Merger
+from .run import RunWriter
+
+SECRETS_SIZE: int
+
+class Buckets:
+    def __init__(
+        self, secrets: bytes, budget: int, spill: Callable[[Callable[[RunWriter], None]], object]
+    ) -> None: ...
+    def take(self, entries: Entries) -> None: ...
+    def flush(self) -> None: ...
+
+class Recounter:
+    def __init__(self, budget: int, spill: Callable[[Entries], object]) -> None: ...
+    def feed(self, merger: Merger) -> None: ...
+    def flush(self) -> None: ...

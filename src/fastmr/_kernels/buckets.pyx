@@ -1,0 +1,143 @@
+"""Counts keys that seldom come twice within a table's reach, without sorting each occurrence.
+
+They are dealt into buckets by hash, and spilled as runs with one record for each bucket. Merging
+these brings all of a bucket together, and it is small enough to be counted in the cache. Its
+payload is its entries end to end: a varint size, a varint count, and the key.
+"""
+
+cimport cython
+from cpython.object cimport PyObject
+from libc.string cimport memcpy
+
+from .base cimport Bytes, Span, Spans, copy_padded, prefetch, put_varint, take_varint, u8, u64
+from .entries cimport Entries, Entry, Ref, entry_at, first_ref, key_of, next_ref
+from .memory cimport Buffer, append_big_endian, contents, room
+from .merge cimport Group, Merger
+from .run cimport MAX_HEADER, Record, RunWriter, put_record
+from .simd cimport BATCH
+from .table cimport Table, hash_key
+
+cpdef enum:
+    SECRETS_SIZE = 32
+
+cdef enum:
+    N_BUCKETS = 1 << 10
+    MAX_BATCH_BYTES = 1 << 30  # spans have 32 bits
+
+
+@cython.final
+cdef class Buckets:
+    """Works in `budget` bytes, and calls `spill(write)` for each run, to have it written.
+
+    The tasks of a job share their `secrets`, so that a key has the same bucket in all.
+    """
+
+    cdef u64 secrets[4]
+    cdef size_t budget
+    cdef object spill
+    cdef list owned
+    cdef PyObject* buckets[N_BUCKETS]  # the same buffers, for use without the GIL
+    cdef u64 totals[N_BUCKETS]
+    cdef size_t size
+
+    def __cinit__(self, bytes secrets, size_t budget, spill):
+        memcpy(self.secrets, <const char*>secrets, SECRETS_SIZE)
+        self.budget, self.spill = budget, spill
+
+    def take(self, Entries entries not None):
+        """Empty the entries into the buckets."""
+        cdef Ref ref = first_ref(entries)
+        cdef const Entry* entry
+        cdef size_t number
+        if self.owned is None:
+            self.owned = [Buffer() for _ in range(N_BUCKETS)]
+            for number in range(N_BUCKETS):
+                self.buckets[number] = <PyObject*>self.owned[number]
+        with nogil:
+            for _ in range(entries.n_entries):
+                entry = entry_at(entries.arena.data, ref)
+                ref = next_ref(entries, ref)
+                number = hash_key(key_of(entry), self.secrets) % N_BUCKETS
+                self.size += put_entry(<Buffer>self.buckets[number], entry)
+                self.totals[number] += entry.count
+            entries.reuse()
+        if self.size * 3 // 2 > self.budget:  # a buffer grows by half
+            self.flush()
+
+    def flush(self):
+        """Spill what has been taken so far."""
+        if self.size:
+            self.spill(self.write_run)
+
+    def write_run(self, RunWriter out not None):
+        cdef Buffer bucket, key = Buffer()
+        cdef size_t number
+        for number, bucket in enumerate(self.owned):
+            key.size = 0
+            append_big_endian(key, number, 2)
+            put_record(out, Record(contents(key), self.totals[number], contents(bucket)))
+            bucket.size = self.totals[number] = 0
+            if bucket.capacity > 2 * self.budget // N_BUCKETS:  # it has had a very long key
+                bucket.release()
+        self.size = 0
+
+
+cdef inline Py_ssize_t put_entry(Buffer bucket, const Entry* entry) except -1 nogil:
+    """Returns the bytes that it took."""
+    cdef u8* start = room(bucket, MAX_HEADER + entry.key_size)
+    cdef u8* end = put_varint(put_varint(start, entry.key_size), entry.count)
+    end = copy_padded(end, key_of(entry))
+    prefetch(end + 96)
+    bucket.size += end - start
+    return end - start
+
+
+@cython.final
+cdef class Recounter:
+    """Counts buckets in `budget` bytes, and hands its entries to `spill` when it is full."""
+
+    cdef size_t budget
+    cdef object spill
+    cdef Table table
+
+    def __cinit__(self, size_t budget, spill):
+        self.budget, self.spill = budget, spill
+        self.table = Table()
+
+    def feed(self, Merger merger not None):
+        cdef Group bucket
+        cdef size_t i
+        with nogil:
+            while merger.next_group(&bucket):
+                for i in range(bucket.n_payloads):
+                    self.count(bucket.payloads[i])
+                self.table.forget()  # no key of one bucket is in another
+
+    cpdef flush(self):
+        """Spill what has been counted so far."""
+        self.table.drop_index()
+        self.spill(self.table)
+
+    cdef int count(self, Bytes payload) except -1 nogil:
+        cdef const u8* at = payload.data
+        cdef const u8* end = payload.data + payload.size
+        cdef const u8* text
+        cdef Span keys[BATCH]
+        cdef u64 counts[BATCH]
+        cdef Ref refs[BATCH]
+        cdef size_t i, n, size
+        while at < end:
+            text, n = at, 0
+            while at < end and n < BATCH and at - text < MAX_BATCH_BYTES:
+                prefetch(at + 4096)
+                size, counts[n] = take_varint(&at), take_varint(&at)
+                keys[n] = Span(at - text, at - text + size)
+                at += size
+                n += 1
+            self.table.look_up(Spans(text, &keys[0], n), refs)
+            for i in range(n):
+                entry_at(self.table.arena.data, refs[i]).count += counts[i]
+            if self.table.needs(BATCH) > self.budget:
+                with gil:
+                    self.flush()
+        return 0

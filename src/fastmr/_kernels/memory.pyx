@@ -33,6 +33,9 @@ cdef class Buffer:
     def __len__(self):
         return self.size
 
+    def __sizeof__(self):
+        return self.capacity
+
     def __getbuffer__(self, Py_buffer* view, int flags):
         PyBuffer_FillInfo(view, self, self.data, self.size, True, flags)
 

@@ -58,6 +58,15 @@ cdef class Run:
             keys.append(to_bytes(record.key))
         return keys
 
+    def copy_to(self, RunWriter out not None, bytes low, bytes high):
+        """Write the records from `low` up to but without `high`, which is None for no limit."""
+        cdef Cursor cursor = self.between(low, high)
+        cdef Record record
+        with nogil:
+            room(out.pending, cursor.end - cursor.at)
+            while advance(&cursor, &record):
+                put_record(out, record)
+
     cdef Cursor cursor(self) noexcept nogil:
         return Cursor(self.view.data, self.view.data + self.size)
 

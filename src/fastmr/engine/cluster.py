@@ -14,14 +14,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from .. import extras
+from .._kernels.run import RunWriter
 from ..errors import WorkerError
 from ..shipping import Failure
 from ..version import VERSION
 from .base import Engine, R, W
-from .pieces import Elsewhere, Held, Piece, Segment
+from .pieces import Elsewhere, Held, Piece, Segment, open_run
 from .resources import Resources, budget_from
 from .scratch import Scratch
 from .workspace import Workspace
@@ -39,13 +41,15 @@ ASK_VERSION = (
     "__import__('importlib.util').util.find_spec('fastmr') and __import__('fastmr').__version__"
 )
 
+Bounds = tuple[bytes, bytes | None] | None  # of a key range, or None for all of a run
+
 
 class OnCluster(Elsewhere):
     def __init__(self, outcome: Any, index: int) -> None:
         self.outcome, self.index = outcome, index
 
     def fetch(self) -> Data:
-        run: Data = _submit(self.outcome.client, _cut_out, self.outcome, self.index, None).result()
+        run: Data = _beside(self.outcome, _cut_out, self.index, None).result()
         return run
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -114,8 +118,8 @@ class ClusterEngine(Engine):
             for work in works:
                 packer = _WorkPickler(file := io.BytesIO(), self._client)
                 packer.dump(work)
-                outcome = _submit(self._client, _perform, settings, file.getvalue(), *packer.needs)
-                self._running.append((work, outcome, _submit(self._client, _summary, outcome)))
+                outcome = self._client.submit(_perform, settings, file.getvalue(), *packer.needs, pure=False)
+                self._running.append((work, outcome, _beside(outcome, _summary)))
                 if len(self._running) >= TASKS_AHEAD * self.n_workers:
                     yield self._next_result(reports)
             while self._running:
@@ -125,24 +129,22 @@ class ClusterEngine(Engine):
                 self._client.unsubscribe_topic(topic)
 
     def _next_result(self, reports: deque[int]) -> Any:
-        distributed = extras.need("distributed")
-        while True:
-            while reports:
-                self.progress.advance(reports.popleft())
-            for work, _, summary in self._running:  # any failure ends the job at once
-                if summary.status in ("error", "cancelled"):
-                    raise _explained(work, summary)
-            work, outcome, summary = self._running[0]
-            try:
-                pickled = summary.result(timeout=TICK)
-            except distributed.TimeoutError:
-                self.progress.advance(0)
-            except Exception:
-                error = _explained(work, summary)
-                raise error from error.__cause__
-            else:
-                self._running.popleft()
-                return _ResultUnpickler(io.BytesIO(pickled), outcome).load()
+        # Not `result(timeout)`, which can fail in other ways if time runs out during its fetch.
+        is_done = Event()
+        work, outcome, summary = self._running[0]
+        summary.add_done_callback(lambda _: is_done.set())
+        while not is_done.wait(TICK):
+            self._advance(reports)
+            for other_work, _, other in self._running:  # any failure ends the job at once
+                if other.status in ("error", "cancelled"):
+                    _fetch(other_work, other)
+        pickled = _fetch(work, summary)
+        self._advance(reports)
+        self._running.popleft()
+        return _ResultUnpickler(io.BytesIO(pickled), outcome).load()
+
+    def _advance(self, reports: deque[int]) -> None:
+        self.progress.advance(sum(reports.popleft() for _ in range(len(reports))))
 
     def stop(self) -> None:
         if self._running:
@@ -151,25 +153,29 @@ class ClusterEngine(Engine):
             self._running.clear()
 
 
-def _submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-    return client.submit(function, *arguments, pure=False)
+def _beside(outcome: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Submit a task that should run where an outcome is, since moving that would move its runs.
+
+    No idle worker steals a task of this name, nor is it given one that is alone in its group.
+    """
+    key = f"split-shuffle-{os.urandom(16).hex()}", 0
+    return outcome.client.submit(function, outcome, *arguments, key=key)
 
 
 class _TaskFailed(Exception):
     """Carries a Failure, in a form that Dask can pickle whatever the user's exception holds."""
 
 
-def _explained(work: Any, summary: Any) -> BaseException:
+def _fetch(work: Any, summary: Any) -> bytes:
     try:
-        summary.result()
+        return bytes(summary.result())
     except _TaskFailed as failed:
         error: BaseException = failed.args[0].exception()
         if isinstance(error, FileNotFoundError):
             error.strerror = f"{error.strerror}, on one of the cluster's workers"
-        return error
+        raise error from error.__cause__
     except Exception as other:
-        return WorkerError(f"the cluster could not finish {work}: {other}")
-    return WorkerError(f"the cluster lost {work}")
+        raise WorkerError(f"the cluster could not finish {work}: {other}") from None
 
 
 class _WorkPickler(pickle.Pickler):
@@ -187,9 +193,9 @@ class _WorkPickler(pickle.Pickler):
         bounds = None if thing.is_merged else (thing.low, thing.high)
         for run in thing.runs:
             if isinstance(run, OnCluster) and run.outcome.client is self.client:
-                self.needs.append(_submit(self.client, _cut_out, run.outcome, run.index, bounds))
+                self.needs.append(_beside(run.outcome, _cut_out, run.index, bounds))
             else:
-                self.needs.append(_cut_out((b"", [run]), 0, bounds))
+                self.needs.append(bytes(_cut_out((b"", [run]), 0, bounds)))
         return first, len(self.needs), *thing[1:]
 
 
@@ -256,13 +262,12 @@ def _summary(outcome: Outcome) -> bytes:
     return outcome[0]
 
 
-def _cut_out(outcome: Outcome, index: int, bounds: tuple[bytes, bytes | None] | None) -> Data:
-    from .._kernels.run import RunWriter
-
+def _cut_out(outcome: Outcome, index: int, bounds: Bounds) -> Data:
+    """As a view, which Dask sends without a copy."""
     if bounds is None:
-        return _contents(outcome[1][index])
-    Segment([outcome[1][index]], 0, *bounds).merger().write_to(out := RunWriter())
-    return bytes(out.finish())
+        return memoryview(_contents(outcome[1][index]))
+    open_run(outcome[1][index]).copy_to(out := RunWriter(), *bounds)
+    return memoryview(out.finish())
 
 
 class _Reporter:

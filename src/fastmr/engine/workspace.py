@@ -46,7 +46,7 @@ class Workspace(NamedTuple):
             rest = produce(write)
             if file or len(rest) > self.most_inline:
                 write(rest)
-        return Piece.holding(file.name if file else bytes(rest))
+        return Piece.holding(file.name if file else rest)
 
 
 def _filled(out: RunWriter, fill: Callable[[RunWriter], object]) -> Data:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 MAP_FROM = 1 << 18  # a smaller range is quicker to read than to map
 MAP_WINDOW = 1 << 22  # each is unmapped once it is done with, so resident memory stays small
+REUSE_FROM = 1 << 22
 TAIL = 64  # bytes that tell a file that has grown from one that was written anew
 
 
@@ -64,6 +65,7 @@ class Local(Store):
             raise OSError(error.errno, error.strerror, file.name) from None
         try:
             mapped = mapped and end - start >= MAP_FROM
+            spares = _Spares() if end - start > REUSE_FROM else os
             if mapped:
                 _verify(file, descriptor)
             while start < end:
@@ -71,7 +73,7 @@ class Local(Store):
                 if chunk is None:
                     if start:
                         os.lseek(descriptor, start, os.SEEK_SET)
-                    chunk = os.read(descriptor, min(step, end - start))
+                    chunk = spares.read(descriptor, min(step, end - start))
                 start += len(chunk)
                 if not mapped and (start == end or not chunk):
                     _verify(file, descriptor)
@@ -135,6 +137,24 @@ class Local(Store):
 
 
 LOCAL = Local()
+
+
+class _Spares:
+    """Reads into the memory of earlier chunks, since `malloc` may give each one fresh pages."""
+
+    def __init__(self) -> None:
+        self._buffers = [bytearray() for _ in range(3)]
+
+    def read(self, descriptor: int, size: int) -> memoryview:
+        buffer = self._buffers.pop(0)
+        try:
+            buffer.append(buffer.pop())  # refused while a view of it is in use
+        except (BufferError, IndexError):
+            buffer = bytearray(size)
+        self._buffers.append(buffer)
+        view = memoryview(buffer)[:size]
+        with open(descriptor, "rb", buffering=0, closefd=False) as file:
+            return view[: file.readinto(view)]
 
 
 @contextmanager

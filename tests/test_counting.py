@@ -1,7 +1,11 @@
 """Tokenizers, fields and filters, by example. test_properties.py has them in combination."""
 
+import random
+from collections import Counter
+
 import pytest
-from helpers import cli, refusal, write
+import reference
+from helpers import cli, many_words, refusal, write
 
 import fastmr
 
@@ -130,3 +134,28 @@ def test_a_bare_string_is_not_a_list():
         words("a", stopwords="the")
     with pytest.raises(TypeError, match="iterable of str"):
         fastmr.texts("abc")
+
+
+def test_a_pattern_with_too_many_states_or_kinds_of_character():
+    draw = random.Random(0)
+    text = "\n".join("".join(draw.choices("ab ", k=200)) for _ in range(300))
+    letters = [chr(0x4E00 + n) for n in range(80)]
+    for lines, pattern in [
+        (text, "[ab ]*a[ab ]{14}"),
+        (" ".join(letters * 2), "|".join(f"{letter} " for letter in letters)),
+    ]:
+        counts = fastmr.word_count(write("a.txt", lines), pattern=pattern)
+        assert counts == reference.word_count(lines, pattern=pattern)
+
+
+def test_literal_filters_are_composed_as_words_are():
+    text = fastmr.texts(["été ete"])
+    assert fastmr.word_count(text, tokens="words", prefix="e\u0301") == {"été": 1}
+
+
+def test_look_ups_before_and_after_the_index_is_built():
+    expected = Counter(many_words(30_000, 100_000).split())
+    counts = fastmr.word_count(fastmr.texts(expected.elements()), workers=2, chunk_size=500_000)
+    assert [counts[key] for key in expected] == list(expected.values())
+    assert not any(f"{key}?" in counts for key in expected)
+    assert (counts.get(""), counts.get("\ud800", 7), counts[None]) == (None, 7, 0)

@@ -239,6 +239,24 @@ def test_jobs_in_threads_are_independent_and_one_wins_a_folder():
     assert fastmr.load("out").total() == totals[wins.index(True)]
 
 
+def test_a_caller_with_threads_shares_out_small_work_and_stops_it():
+    write("a.txt", many_words(150_000, 400_000))
+    script = """
+import threading, fastmr
+(waiting := threading.Timer(600, int)).start()
+counts = fastmr.word_count("a.txt")
+counts.save("a.tsv")
+try:
+    (counts + fastmr.word_count(fastmr.texts(["a"]), tokens=lambda _: ["\\n"])).save("b.tsv")
+except fastmr.Error as error:
+    print("line break" in str(error), threading.active_count())
+waiting.cancel()
+"""
+    assert python(script, timeout=60) == "True 2\n"
+    assert Path("a.tsv").read_bytes() == cli("a.txt", "--workers=0").stdout
+    assert not os.path.exists("b.tsv")
+
+
 def test_a_thousand_jobs_leave_nothing(temp_dir):
     write("a.txt", many_words(1000, 8000))
     script = f"""
@@ -277,6 +295,16 @@ class TestMemory:
             < 32
         )
         assert Path("a.tsv").read_bytes() == tsv(Counter(self.TEXT.split()))
+
+    @pytest.mark.parametrize("flags", [[], ["--min-count=2"], ["--top=40"]])
+    def test_keys_that_hardly_repeat_go_through_buckets(self, flags):
+        keys = [f"key-{n * 7919 % 700_001}" for n in range(900_000)] + ["y" * 3_000_000] * 2
+        path = write("a.txt", "\n".join(keys))
+        assert self.peak_of(path, "-o", "a.tsv", *flags, **limited("RLIMIT_NOFILE", 36)) < 44
+        counts = {key: n for key, n in Counter(keys).items() if n > bool(flags)}
+        assert Path("a.tsv").read_bytes() == tsv(
+            dict(sorted(counts.items())[: 40 if "--top=40" in flags else None])
+        )
 
     def test_one_key_with_more_values_than_memory(self):
         job = """

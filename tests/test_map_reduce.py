@@ -287,3 +287,10 @@ def test_a_drawn_job_in_workers_matches_the_reference():
     text = many_words(5000, 2000, seed=1)
     result = fastmr.map_reduce(write("a.txt", text), mapper, reducer, workers=3)
     assert list(result) == reference.map_reduce(text.splitlines(), mapper, reducer)
+
+
+def test_a_job_file_named_like_a_standard_module():
+    for name in ("queue", "select", "random"):
+        write(f"jobs/{name}.py", "import random, helper\ndef mapper(a): yield a, helper.one()")
+    write("jobs/helper.py", "def one(): return 1")
+    assert cli("run", "jobs/random.py", write("a.txt", "a")).stdout == b"a\t1\n"

@@ -1,9 +1,13 @@
 """Whole jobs against the reference, on drawn input. These also run under the sanitizers."""
 
+import contextlib
+import csv
 import datetime
-import itertools
+import io
+import json
 import math
 import re
+from collections import Counter
 
 import pytest
 import reference
@@ -13,6 +17,7 @@ from hypothesis import strategies as st
 
 import fastmr
 from fastmr._kernels import simd
+from fastmr.jobs.words import WordJob
 
 ATOMS = [
     *"aaabAB_1  \t\n\n\r\f\v\0,:'’\"\\.=éÉΣσİ\u0301\xa0\u3000上海😀\ufeff",
@@ -52,6 +57,42 @@ patterns = st.builds(
         max_leaves=4,
     ),
 ).filter(lambda pattern: is_pattern(pattern))
+REPEATS = ["+", "*", "?", "+?", "*?", "??", "{2}", "{1,3}", "{2,}", "{0,2}?"]
+spacious_patterns = st.builds(
+    "{}{}{}{}".format,
+    st.sampled_from(["", "", "(?i)", "(?a)"]),
+    parts := st.recursive(
+        st.sampled_from(
+            [
+                *[
+                    r"a",
+                    r"b",
+                    r"A",
+                    r"é",
+                    r".",
+                    r"\w",
+                    r"\S",
+                    r"[^a]",
+                    r"[a\s]",
+                    r"\b",
+                    r"\B",
+                    r"^",
+                    r"$",
+                ],
+                " ",
+            ]
+        ),
+        lambda inner: st.one_of(
+            st.lists(inner, min_size=2, max_size=3).map("".join),
+            st.builds("(?:{}|{})".format, inner, inner),
+            st.builds("({})".format, inner),
+            st.builds("(?:{}){}".format, inner, st.sampled_from(REPEATS)),
+        ),
+        max_leaves=4,
+    ),
+    st.sampled_from([" ", " ?", ".", r"\s*"]),
+    parts,
+)
 filters = st.fixed_dictionaries(
     {},
     optional={
@@ -114,6 +155,35 @@ def test_pattern_shortcuts(text, pattern, ngrams, common, resources, level):
 
 
 @settings(max_examples=settings().max_examples * 5)
+@given(st.text("aab  A\n1é", max_size=60), spacious_patterns, st.integers(1, 2), levels)
+def test_the_automaton_finds_what_re_does(text, pattern, ngrams, level):
+    counts = run(fastmr.word_count, level, text, pattern=pattern, ngrams=ngrams, workers=0)
+    assert dict(counts) == reference.word_count(text, pattern=pattern, ngrams=ngrams)
+
+
+@given(texts, st.integers(0, 4), st.integers(1, 3), in_caller)
+def test_dropping_rare_keys_early_changes_nothing(text, top, min_count, resources):
+    every = reference.word_count(text, "chars")
+    job = WordJob(write("input.txt", text), tokens="chars", min_count=min_count, **resources)
+    job.top = top
+    counts = fastmr.Counts(*job.finish())
+    commonest = sorted((-n, key) for key, n in every.items() if n >= min_count)[: top or None]
+    assert counts.most_common(top or None) == [(key, -n) for n, key in commonest]
+    assert counts.counters["reduce_input_groups"] == len(every)
+    assert counts.counters["map_output_records"] == sum(every.values())
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["a", "\0", "b" * 5, "c" * 31, "d" * 48_000]), max_size=4)),
+    st.integers(1, 40),
+)
+def test_merging_keys_that_share_their_starts(keys, chunk_size):
+    keys = ["".join(parts) for parts in keys]
+    found = over(list(enumerate(keys)), lambda pair: [pair[::-1]], "list", chunk_size)
+    assert found == [(key, [i for i, k in enumerate(keys) if k == key]) for key in sorted({*keys})]
+
+
+@settings(max_examples=settings().max_examples * 5)
 @given(
     texts,
     st.sampled_from([None, 1, 2, 3, "2-", "1-2", "2,1", "1,3-", "1-"]),
@@ -156,14 +226,17 @@ def test_encodings(text, encoding, resources):
     assert dict(counts) == reference.word_count(text)
 
 
-@given(texts, in_caller)
-def test_a_mapper_sees_each_line_once_with_its_offset(text, resources):
-    data = text.encode()
+@given(texts, st.sampled_from(["utf-8", "utf-16", "utf-32-be", "gb18030"]), in_caller)
+def test_a_mapper_sees_each_line_once_with_its_offset(text, encoding, resources):
+    text = text.lstrip("\ufeff") if encoding == "utf-16" else text  # which adds a BOM itself
     found = fastmr.map_reduce(
-        write("input.txt", data), lambda line: [(fastmr.context().offset, line)], **resources
+        write("input.txt", text.encode(encoding)),
+        lambda line: [(fastmr.context().offset, line)],
+        encoding=encoding,
+        **resources,
     )
-    offsets = itertools.accumulate(map(len, data.splitlines(keepends=True)), initial=0)
-    assert list(found) == list(zip(offsets, reference.lines_of(text), strict=False))
+    ends = [len(text[: end.end()].encode(encoding)) for end in re.finditer(r"\r\n|\r|\n", text)]
+    assert list(found) == list(zip([0, *ends], reference.lines_of(text), strict=False))
 
 
 zones = st.integers(-600, 600).map(
@@ -307,3 +380,29 @@ def test_load_takes_counts_and_nothing_else(text):
     else:
         with pytest.raises(fastmr.Error, match="not a key and its count"):
             fastmr.load(path)
+
+
+@settings(max_examples=settings().max_examples * 3)
+@given(st.lists(st.sampled_from(["a", '"', '""', ",", "\n", "\r\n", ",1\n", '",2\n'])).map("".join))
+def test_load_takes_no_csv_that_python_reads_otherwise(text):
+    with contextlib.suppress(fastmr.Error):
+        counts = fastmr.load(write("counts.csv", f"key,count\n{text}"))
+        rows = [row for row in csv.reader(io.StringIO(text, newline="")) if any(row)]
+        assert counts == sum((Counter({key: int(n)}) for key, n in rows), Counter())
+
+
+@given(st.dictionaries(texts | st.text(), st.integers(1, 2**40)), st.booleans(), st.booleans())
+def test_load_takes_json_lines_however_they_are_spelt(counts, is_ascii, is_compact):
+    spelling = {"ensure_ascii": is_ascii, "separators": (",", ":") if is_compact else None}
+    lines = [json.dumps({"key": key, "count": n}, **spelling) for key, n in counts.items()]
+    assert fastmr.load(write("counts.jsonl", "\n\n".join(lines))) == counts
+
+
+@given(st.lists(st.tuples(texts, texts)), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+def test_a_csv_column(rows, quoting):
+    csv.writer(file := io.StringIO(newline=""), quoting=quoting).writerows(
+        [("id", "text"), *((f"x{a}".replace("\0", ""), b.replace("\0", "")) for a, b in rows)]
+    )
+    cells = "\n".join(cell.replace("\0", "") for _, cell in rows)
+    counts = fastmr.word_count(write("a.csv", file.getvalue()), column="text")
+    assert counts == reference.word_count(f"\n{cells}")

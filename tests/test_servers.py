@@ -112,6 +112,16 @@ class TestCluster:
         )
         assert (counts, dict(firsts)) == (EXPECTED, {"k": list(range(400))})
 
+    def test_no_run_is_sent_whole(self, client):
+        def keys_sent():
+            logs = client.run(lambda dask_worker: list(dask_worker.transfer_outgoing_log)).values()
+            return {str(key) for log in logs for sent in log for key in sent["keys"]}
+
+        before = keys_sent()
+        fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=2_000_000)
+        names = {key.strip("('").rpartition("-")[0] for key in keys_sent() - before}
+        assert names == {"split-shuffle"}
+
     def test_the_commands(self, client, dask):
         on_cluster = ["--cluster", dask.address, "--chunk-size", "500K"]
         stream = [

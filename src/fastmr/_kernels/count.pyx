@@ -7,7 +7,7 @@ from .entries cimport Entries
 from .memory cimport Buffer, View, append, contents
 from .scan cimport Scanner
 from .sieve cimport Sieve
-from .simd cimport BATCH
+from .simd cimport take_batch
 from .tally cimport Tally
 
 cdef enum:
@@ -71,12 +71,9 @@ cdef class Counter:
 
     cdef inline int count(self, Bytes piece) except -1 nogil:
         cdef Spans keys
-        cdef size_t n
         self.scanner.scan(piece, &keys)
         while keys.n:
-            n = min(keys.n, <size_t>BATCH)
-            self.tally.add(Spans(keys.text, keys.items, n))
-            keys = Spans(keys.text, keys.items + n, keys.n - n)
+            self.tally.add(take_batch(&keys))
             if self.tally.needs() > self.limit:
                 self.make_room()
         return 0

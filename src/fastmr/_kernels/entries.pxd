@@ -18,7 +18,6 @@ cdef class Entries:
     cdef readonly size_t n_entries
 
     cdef int clear(self) except -1 nogil
-    cdef void reuse(self) noexcept nogil
 
 
 cdef inline Entry* entry_at(const u8* arena, Ref ref) noexcept nogil:

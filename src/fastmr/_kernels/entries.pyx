@@ -1,5 +1,8 @@
 """Keys with their counts, packed in the order of their arrival."""
 
+cdef enum:
+    MOST_KEPT = 2 << 20
+
 
 cdef class Entries:
     def __cinit__(self, size_t extra=0):
@@ -13,10 +16,8 @@ cdef class Entries:
         return self.arena.size + SORT_BYTES * self.n_entries
 
     cdef int clear(self) except -1 nogil:
-        self.arena.reset_to_zeros(8)
-        self.n_entries = 0
-        return 0
-
-    cdef void reuse(self) noexcept nogil:
-        """Clear them, but keep their memory."""
+        """Their memory is freed, unless they were so few that it will soon be needed again."""
+        if self.arena.size > MOST_KEPT:
+            self.arena.reset_to_zeros(8)
         self.arena.size, self.n_entries = 8, 0
+        return 0

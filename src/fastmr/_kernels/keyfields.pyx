@@ -6,7 +6,8 @@ from libc.string cimport memcmp
 from .base cimport bytes_at, u8
 from .hadoop cimport java_hash
 from .memory cimport (
-    append, append_big_endian, append_byte, append_terminated, contents, room, to_bytes,
+    append, append_big_endian, append_byte, append_padded, append_terminated, contents, room,
+    to_bytes,
 )
 
 cdef enum:  # the first byte of a field's sort key
@@ -113,7 +114,7 @@ cdef class KeyFields:
         cdef Bytes part
         cdef size_t i, start
         if not self.n_specs:
-            return append(out, key)
+            return append_padded(out, key)
         for i in range(self.n_specs):
             start = out.size
             if not self.select(key, self.specs[i], &part):

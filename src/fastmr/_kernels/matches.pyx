@@ -2,9 +2,9 @@
 
 cimport cython
 
-from .base cimport Bytes, Spans, bytes_at, copy_padded, u8, u32
+from .base cimport Bytes, Spans, bytes_at, u8, u32
 from .callback cimport Callback
-from .memory cimport Buffer, room
+from .memory cimport Buffer, append_padded
 from .scan cimport LineScanner, add_span, room_for_positions
 from .simd cimport ByteSet, byte_set
 from .utf8 cimport is_continuation, take_code_point
@@ -103,6 +103,5 @@ cdef class Matches(Callback):
         return 2 * DEAD if self.is_outgrown else 2 * state + has_matched
 
     cdef inline int add_key(self, Bytes key) except -1 nogil:
-        copy_padded(room(self.keys, key.size), key)
-        self.keys.size += key.size
+        append_padded(self.keys, key)
         return add_span(self, self.keys.size - key.size, self.keys.size)

@@ -2,7 +2,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.string cimport memcpy
 
-from .base cimport PADDING, Bytes, byte_swap, bytes_at, put_varint, store64, u8, u64
+from .base cimport PADDING, Bytes, byte_swap, bytes_at, copy_padded, put_varint, store64, u8, u64
 
 
 @cython.final
@@ -34,6 +34,13 @@ cdef inline u8* room(Buffer buffer, size_t size) except NULL nogil:
 
 cdef inline int append(Buffer buffer, Bytes source) except -1 nogil:
     memcpy(room(buffer, source.size), source.data, source.size)
+    buffer.size += source.size
+    return 0
+
+
+cdef inline int append_padded(Buffer buffer, Bytes source) except -1 nogil:
+    """Quicker, for short text that is padded."""
+    copy_padded(room(buffer, source.size), source)
     buffer.size += source.size
     return 0
 

@@ -4,6 +4,8 @@ from .run cimport Cursor, Record
 
 cdef struct Head:  # of one run
     Record record
+    Record next  # decoded a turn early, so that no match waits for it
+    u64 next_code
     Cursor rest
 
 cdef struct Player:

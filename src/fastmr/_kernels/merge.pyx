@@ -29,6 +29,19 @@ cdef inline u64 code_of(Bytes key, size_t n_shared) noexcept nogil:
     return (N_COLUMNS - column) << 51 | digits >> 13 | size
 
 
+cdef inline u64 step(Head* head) noexcept nogil:
+    """Move on to the run's next record, and return its code."""
+    cdef u64 code = head.next_code
+    cdef Bytes key = bytes_at(head.next.key.data, head.next.key.size)
+    head.record.key, head.record.count = key, head.next.count
+    head.record.payload.data, head.record.payload.size = key.data + key.size, head.next.payload.size
+    head.next_code = ENDED
+    if advance(&head.rest, &head.next):
+        prefetch(head.rest.at + 256)
+        head.next_code = code_of(head.next.key, shared_start(head.next.key, key))
+    return code
+
+
 cdef inline Player play(const Head* heads, Player player, Player* loser) noexcept nogil:
     """Returns the winner, and leaves the other in `loser`."""
     cdef Player other = loser[0]
@@ -71,8 +84,9 @@ cdef class Merger:
             head, node = &self.heads[run], (n + run) // 2
             head.rest = (<Run?>self.runs[run]).between(low, high)
             player = Player(ENDED, run)
-            if advance(&head.rest, &head.record):
-                player.code = code_of(head.record.key, 0)
+            if advance(&head.rest, &head.next):
+                head.next_code = code_of(head.next.key, 0)
+                player.code = step(head)
             while node and self.tree[node].run != NOBODY:
                 player = play(self.heads, player, &self.tree[node])
                 node //= 2
@@ -92,10 +106,7 @@ cdef class Merger:
             count += head.record.count
             self.payloads[n_payloads] = head.record.payload
             n_payloads += head.record.payload.size > 0
-            player.code = ENDED
-            if advance(&head.rest, &head.record):
-                prefetch(head.rest.at + 256)
-                player.code = code_of(head.record.key, shared_start(head.record.key, key))
+            player.code = step(head)
             while node:
                 player = play(self.heads, player, &tree[node])
                 node //= 2

@@ -153,7 +153,7 @@ cdef class Parser:
         return self.take(contents(self.key), count)
 
     cdef inline bint unescape(self, Bytes* text, u8 escape) except -1 nogil:
-        """Take away the escape before a quote or itself. False if either is there in another way."""
+        """Drop the escape before a quote or itself. False if either is there in another way."""
         if not (memchr(text.data, escape, text.size) or memchr(text.data, b'"', text.size)):
             return True
         self.key.size = 0

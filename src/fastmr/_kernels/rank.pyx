@@ -2,7 +2,7 @@
 
 from .base cimport bytes_at, u64
 from .entries cimport Entries, add_entry
-from .memory cimport Buffer, append, append_big_endian, contents
+from .memory cimport Buffer, append_big_endian, append_padded, contents
 from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
 
 from heapq import heapreplace
@@ -37,7 +37,7 @@ def ranked(Run run not None, limit):
                 n_ties -= record.count == least
                 key.size = 0
                 append_big_endian(key, ~record.count, RANK_SIZE)
-                append(key, record.key)
+                append_padded(key, record.key)
                 add_entry(entries, contents(key), record.count)
     return entries
 

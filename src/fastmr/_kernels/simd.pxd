@@ -31,3 +31,10 @@ cdef class Loops:
 
 cdef Loops load_loops()
 cdef ByteSet byte_set(bytes members) noexcept
+
+
+cdef inline Spans take_batch(Spans* keys) noexcept nogil:
+    cdef Spans batch = Spans(keys.text, keys.items, min(keys.n, <size_t>BATCH))
+    keys.items += batch.n
+    keys.n -= batch.n
+    return batch

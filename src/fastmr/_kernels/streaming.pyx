@@ -6,7 +6,7 @@ from .base cimport Bytes, Spans, bytes_at, span_bytes, u32
 from .groups cimport Groups
 from .hadoop cimport java_hash, partition_of
 from .keyfields cimport KeyFields, find_nth
-from .memory cimport Buffer, append, append_big_endian, append_byte, contents
+from .memory cimport Buffer, append_big_endian, append_byte, append_padded, contents
 from .scan cimport Lines
 
 
@@ -38,9 +38,9 @@ cdef class Protocol:
         """Returns the size of the key."""
         cdef size_t key_size = find_nth(line, contents(self.separator), self.n_fields)
         cdef size_t value_start = min(key_size + self.separator.size, line.size)
-        append(out, bytes_at(line.data, key_size))
-        append(out, contents(self.joiner))
-        append(out, bytes_at(line.data + value_start, line.size - value_start))
+        append_padded(out, bytes_at(line.data, key_size))
+        append_padded(out, contents(self.joiner))
+        append_padded(out, bytes_at(line.data + value_start, line.size - value_start))
         append_byte(out, b"\n")
         self.n_lines += 1
         return key_size

@@ -13,7 +13,6 @@ cdef struct Link:  # a slot of the index; free if its ref is 0
 cdef class Table(Entries):
     cdef Buffer index
     cdef size_t mask
-    cdef size_t n_indexed
     cdef u64 secrets[4]
 
     cdef size_t needs(self, size_t n_more) noexcept nogil

@@ -31,12 +31,12 @@ cdef class Table(Entries):
 
     cdef size_t needs(self, size_t n_more) noexcept nogil:
         """The most memory that adding some keys and then sorting would take, those keys aside."""
-        cdef bint must_grow = 2 * (self.n_indexed + n_more) > self.mask
-        cdef size_t index_size = self.index.size * (3 if must_grow else 1)
-        return self.arena.size + max(index_size, SORT_BYTES * (self.n_entries + n_more))
+        cdef size_t n = self.n_entries + n_more
+        cdef size_t index_size = self.index.size * (3 if 2 * n > self.mask else 1)
+        return self.arena.size + max(index_size, SORT_BYTES * n)
 
     cdef int make_room(self, size_t n_more) except -1 nogil:
-        if 2 * (self.n_indexed + n_more) <= self.mask:
+        if 2 * (self.n_entries + n_more) <= self.mask:
             return 0
         cdef size_t i, at, mask = 2 * self.mask + 1
         cdef const Link* old = <const Link*>self.index.data
@@ -82,16 +82,14 @@ cdef class Table(Entries):
                 at = (at + 1) & mask
             if not links[at].ref:
                 links[at] = Link(hashes[i], add_entry(self, key, 0))
-                self.n_indexed += 1
             refs[i] = links[at].ref
         return 0
 
     cdef void forget(self) noexcept nogil:
-        """Empty the index. The entries stay, but are found no more."""
+        """Empty the index but keep its memory, before the entries are cleared."""
         memset(self.index.data, 0, self.index.size)
-        self.n_indexed = 0
 
     cdef int drop_index(self) except -1 nogil:
         """Free the index, before the entries are sorted and cleared."""
-        self.mask, self.n_indexed = FIRST_SLOTS - 1, 0
+        self.mask = FIRST_SLOTS - 1
         return self.index.reset_to_zeros(FIRST_SLOTS * sizeof(Link))

@@ -66,6 +66,7 @@ class Delivery:
             if needs_counters:
                 segments = [piece.segment() for piece in job.pieces(engine)]
             else:
+                job.top = self.top or 0
                 segments = job.segments(engine)
             if self.plot is not None:
                 self._draw(engine, segments)

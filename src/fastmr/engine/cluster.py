@@ -118,7 +118,9 @@ class ClusterEngine(Engine):
             for work in works:
                 packer = _WorkPickler(file := io.BytesIO(), self._client)
                 packer.dump(work)
-                outcome = self._client.submit(_perform, settings, file.getvalue(), *packer.needs, pure=False)
+                outcome = self._client.submit(
+                    _perform, settings, file.getvalue(), *packer.needs, pure=False
+                )
                 self._running.append((work, outcome, _beside(outcome, _summary)))
                 if len(self._running) >= TASKS_AHEAD * self.n_workers:
                     yield self._next_result(reports)

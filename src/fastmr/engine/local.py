@@ -83,6 +83,7 @@ class LocalEngine(Engine):
         )
 
     def stop(self) -> None:
-        for runner in filter(None, (self._pool, self._threads)):
-            runner.stop()
+        for runner in (self._pool, self._threads):
+            if runner:
+                runner.stop()
         self._pool = self._threads = None

@@ -22,12 +22,21 @@ class Text(NamedTuple):
     offset: int = 0  # of its first byte, in its file
     starts_file: bool = False  # so a BOM is dropped
     ends_file: bool = True  # so its last line is ended
+    encoding: str | None = None  # that offsets count in, if it is not UTF-8
 
 
 class Block(NamedTuple):
     data: Data
     offset: int
     follows_bom: bool = False
+    encoding: str | None = None
+
+
+def stored_size(text: Data, encoding: str | None) -> int:
+    """The bytes that some whole characters of UTF-8 took in their file."""
+    if encoding is None:
+        return len(text)
+    return len(str(text, "utf-8", "replace").encode(encoding, "replace")) - len("".encode(encoding))
 
 
 def too_long() -> LineFault:
@@ -40,10 +49,10 @@ def blocks_of(text: Text, cuts: Cuts) -> Iterator[Block]:
     for data in _recut(text.chunks, cuts, text.ends_file):
         follows_bom = at_start and data[:3] == BOM
         if follows_bom:
-            data, offset = data[3:], offset + 3
+            data, offset = data[3:], offset + stored_size(BOM, text.encoding)
         at_start = False
-        yield Block(data, offset, follows_bom)
-        offset += len(data)
+        yield Block(data, offset, follows_bom, text.encoding)
+        offset += stored_size(data, text.encoding)
 
 
 def _recut(chunks: Iterable[Data], cuts: Cuts, ends_file: bool) -> Iterator[memoryview]:

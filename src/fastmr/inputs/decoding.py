@@ -39,6 +39,8 @@ class Decoding:
     def _transcode(self, chunks: Iterable[Data]) -> Iterator[bytes]:
         errors = "fastmr.mark" if self.errors == "strict" else self.errors
         decoder = codecs.getincrementaldecoder(self.encoding)(errors)
+        if "".encode(self.encoding):  # its decoder swallows the BOM, which offsets have to count
+            yield codecs.BOM_UTF8
         try:
             for chunk in chunks:
                 yield decoder.decode(bytes(chunk)).encode("utf-8", "surrogatepass")

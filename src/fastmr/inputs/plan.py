@@ -98,8 +98,7 @@ class Planner:
         for first in blocks:
             size = self.chunk_size or min(max(least, 2 * first.offset // self.n_workers), most)
             held, n_held_lines = self._hold(first, blocks, size)
-            offset = 0 if first.follows_bom else first.offset
-            yield Spooled(split, held, offset, n_lines, first.follows_bom)
+            yield Spooled(split, held, first, n_lines)
             n_lines += n_held_lines
 
     def _hold(self, first: Block, rest: Iterator[Block], size: int) -> tuple[bytes | File, int]:

@@ -21,6 +21,7 @@ class Form(NamedTuple):
 
     decoding: Decoding
     column: str | None = None
+    needs_offsets: bool = False  # which take work, in another encoding
 
 
 class Split(ABC):

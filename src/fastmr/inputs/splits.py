@@ -17,7 +17,7 @@ from ..storage.compression import (
     refuse_packed,
     split_suffix,
 )
-from .blocks import MAX_RECORD, Text, blocks_of, too_long
+from .blocks import MAX_RECORD, Block, Text, blocks_of, too_long
 from .reader import Form, Reader, Split
 
 if TYPE_CHECKING:
@@ -37,11 +37,10 @@ def format_of(name: str, form: Form) -> str | None:
 
 def to_text(stored: Text, name: str, form: Form) -> Text:
     """Decode the bytes of a file, and take the column from them."""
-    text = (
-        stored
-        if form.decoding.is_utf8
-        else stored._replace(chunks=form.decoding.to_utf8(stored.chunks))
-    )
+    text = stored
+    if not form.decoding.is_utf8:
+        encoding = form.decoding.encoding if form.needs_offsets else None
+        text = stored._replace(chunks=form.decoding.to_utf8(stored.chunks), encoding=encoding)
     if form.column is None:
         return text
     from .columns import json_column
@@ -184,14 +183,13 @@ class Range(Split):
 class Spooled(Split):
     """Whole records of a stream, as UTF-8 in memory or in a temporary file."""
 
-    __slots__ = ("first_line", "held", "offset", "starts_file")
+    __slots__ = ("encoding", "first_line", "held", "offset", "starts_file")
 
-    def __init__(
-        self, origin: Split, held: bytes | File, offset: int, first_line: int, starts_file: bool
-    ) -> None:
+    def __init__(self, origin: Split, held: bytes | File, first: Block, first_line: int) -> None:
         self.name, self.source_index = origin.name, origin.source_index
         self.held, self.size = held, held.size if isinstance(held, File) else len(held)
-        self.offset, self.first_line, self.starts_file = offset, first_line, starts_file
+        self.offset, self.starts_file = 0 if first.follows_bom else first.offset, first.follows_bom
+        self.encoding, self.first_line = first.encoding, first_line
 
     def __str__(self) -> str:
         return f"bytes {self.offset:,} to {self.offset + self.size:,} of {self.name}"
@@ -202,7 +200,7 @@ class Spooled(Split):
             chunks = store_for(held.path).read(held, 0, held.size, step, reader.mapped)
         else:
             chunks = (memoryview(held)[at : at + step] for at in range(0, len(held), step))
-        return Text(chunks, self.offset, self.starts_file, ends_file=False)
+        return Text(chunks, self.offset, self.starts_file, ends_file=False, encoding=self.encoding)
 
     def lines_before(self, reader: Reader) -> int:
         return self.first_line

@@ -58,6 +58,7 @@ class Job(ABC):
 
     kind: Kind
     has_user_code = False
+    top = 0  # unless it is 0, the result may leave out all but this many of the commonest keys
 
     def __init__(
         self,

@@ -137,12 +137,14 @@ class TallyJob(Job):
 
     def pieces(self, engine: Engine) -> list[Piece]:
         pieces = self.runs(engine)
-        self.counters["map_output_records"] = sum(run.total for run in pieces)
+        self.counters["map_output_records"] += sum(run.total for run in pieces)
         if len(pieces) == 1 and pieces[0].size <= engine.most_segment and self.min_count <= 1:
             n_groups = pieces[0].n_records  # there is nothing to merge
         else:
             pieces, n_groups = merge(engine, self._shuffled(engine, pieces))
-        self.counters["reduce_input_groups"] = n_groups
+        self.counters["reduce_input_groups"] = (
+            self.counters.get("reduce_input_groups", 0) + n_groups
+        )
         self.counters["reduce_output_records"] = sum(piece.n_records for piece in pieces)
         return pieces
 
@@ -193,13 +195,20 @@ class CountingJob(TallyJob):
             1 if self.form.column is None and self.form.decoding.is_utf8 else 3
         )
         planner = self.planner(engine, self.policy(engine, cost), self.keys.cuts)
-        step = SLOW_READ_SIZE if self.has_user_code else None
-        task = partial(_count, self.keys, self.filters, self.form, step, os.urandom(SECRETS_SIZE))
-        runs = self.map(engine, task, planner.packs(self.sources), cost)
+        task = Counting(
+            self.keys,
+            self.filters,
+            self.form,
+            SLOW_READ_SIZE if self.has_user_code else None,
+            os.urandom(SECRETS_SIZE),
+            drops_rare_keys=self.min_count > 1 or self.top > 0,
+        )
+        runs = self.map(engine, task.run, planner.packs(self.sources), cost)
         if self.buckets:
             from .recounting import recount
 
-            runs += recount(engine, self.buckets)
+            for outcome in recount(engine, self.buckets, self.min_count, self.top):
+                runs += self.take(outcome)
         return runs
 
     def take(self, outcome: Outcome) -> list[Piece]:
@@ -207,30 +216,47 @@ class CountingJob(TallyJob):
         return super().take(outcome)
 
 
-def _count(
-    keys: Keys, filters: Filters, form: Form, step: int | None, secrets: bytes,
-    workspace: Workspace, pack: Pack,
-) -> Outcome:  # fmt: skip
-    scanner, sieve = keys.kernels(filters)
-    budget = workspace.budget
-    if sieve:  # it makes a second copy of the keys
-        budget = min(budget // 2, FILTER_CACHE if filters.drop_keys else budget)
-    pieces: list[Piece] = []
-    passed: list[Piece] = []
+class Counting(NamedTuple):
+    """The map task."""
 
-    def spill(entries: Entries) -> None:
-        pieces.append(workspace.write_run(partial(write_counts, entries)))
+    keys: Keys
+    filters: Filters
+    form: Form
+    step: int | None
+    secrets: bytes
+    drops_rare_keys: bool  # then all keys go to buckets, where that can be done before any sort
 
-    buckets = Buckets(
-        secrets, min(budget * 3 // 4, MOST_BUCKETS), lambda fill: passed.append(workspace.write_run(fill))
-    )
-    counter = Counter(scanner, sieve, budget, spill, buckets.take)
+    def run(self, workspace: Workspace, pack: Pack) -> Outcome:
+        scanner, sieve = self.keys.kernels(self.filters)
+        budget = workspace.budget
+        if sieve:  # it makes a second copy of the keys
+            budget = min(budget // 2, FILTER_CACHE if self.filters.drop_keys else budget)
+        runs: list[Piece] = []
+        dealt: list[Piece] = []
 
-    def consume(_: Split, block: Block) -> int:
+        def sort(entries: Entries) -> None:
+            runs.append(workspace.write_run(partial(write_counts, entries)))
+
+        for_buckets = min(budget // 3 if self.drops_rare_keys else budget * 2 // 3, MOST_BUCKETS)
+        buckets = Buckets(
+            self.secrets, for_buckets, lambda fill: dealt.append(workspace.write_run(fill))
+        )
+        if self.drops_rare_keys:
+            counter = Counter(scanner, sieve, budget - for_buckets, buckets.take, buckets.take)
+        else:
+            counter = Counter(scanner, sieve, budget, sort, buckets.take)
+        reader = reader_in(workspace, self.form, self.keys.cuts, self.step)
+        reader.read(pack, partial(self._feed, counter))
+        counter.flush()
+        buckets.flush()
+        counters = {"map_input_records": counter.n_lines, **self.keys.counters(scanner)}
+        return Outcome(runs, counters, dealt)
+
+    def _feed(self, counter: Counter, _: Split, block: Block) -> int:
         before, data = counter.n_lines, block.data
         try:
             while not counter.feed(data):
-                data = form.decoding.decode(data[counter.position :]).encode()
+                data = self.form.decoding.decode(data[counter.position :]).encode()
         except LineFault as fault:
             if isinstance(fault, RecordFailed):
                 rest = bytes(data[counter.position :])
@@ -238,8 +264,3 @@ def _count(
             fault.line = (fault.line or 0) + counter.n_lines - before
             raise
         return counter.n_lines - before
-
-    reader_in(workspace, form, keys.cuts, step).read(pack, consume)
-    counter.flush()
-    buckets.flush()
-    return Outcome(pieces, {"map_input_records": counter.n_lines, **keys.counters(scanner)}, passed)

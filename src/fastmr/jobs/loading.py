@@ -155,7 +155,9 @@ def _parquet_columns(split: Split) -> Iterator[tuple[Data, Data, Data]]:
     assert isinstance(split, Range)
     pa, size = extras.need("pyarrow"), max(split.file.size, 1)
     with store_for(split.file.path).open(split.file) as file:
-        for batch in filter(len, parquet_batches(file, [0, 1], split.start / size, split.end / size)):
+        for batch in filter(
+            len, parquet_batches(file, [0, 1], split.start / size, split.end / size)
+        ):
             keys, counts = batch.columns
             keys = keys.dictionary_decode() if pa.types.is_dictionary(keys.type) else keys
             if "string" not in str(keys.type) or not pa.types.is_integer(counts.type):

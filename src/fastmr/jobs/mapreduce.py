@@ -20,7 +20,7 @@ from ..engine.pieces import Piece, Segment
 from ..engine.shuffle import shuffle
 from ..engine.workspace import Workspace
 from ..errors import JobError, KeyFailed, OptionError, RecordFailed, brief
-from ..inputs.blocks import Block
+from ..inputs.blocks import Block, stored_size
 from ..inputs.plan import Policy
 from ..inputs.reader import Form, Pack, Split
 from ..results.result import Result
@@ -145,7 +145,7 @@ class MapReduceJob(Job):
     ) -> None:  # fmt: skip
         self.shipment = Shipment(Functions(mapper, reducer, combiner, sort_values, setup))
         super().__init__(source, **options)
-        self.kind = Kind(is_counts=False)
+        self.kind, self.form = Kind(is_counts=False), self.form._replace(needs_offsets=True)
 
     def pieces(self, engine: Engine) -> list[Piece]:
         functions = self.shipment.contents
@@ -174,6 +174,19 @@ def _output(workspace: Workspace, pieces: list[Piece]) -> Output:
     return Output(run_size, lambda run: pieces.append(workspace.keep_run(run)))
 
 
+def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
+    """Tells where the mapper's current line is in its file. As in Hadoop, the first is at 0."""
+    position, offset = 0, block.offset
+
+    def find_offset() -> int:
+        nonlocal position, offset
+        offset += stored_size(block.data[position : mapper.position], block.encoding)
+        position = mapper.position
+        return offset if position or not block.follows_bom else 0
+
+    return find_offset
+
+
 def _map(shipment: Shipment[Functions], form: Form, workspace: Workspace, pack: Pack) -> Outcome:
     functions = shipment.contents
     pieces: list[Piece] = []
@@ -191,9 +204,7 @@ def _map(shipment: Shipment[Functions], form: Form, workspace: Workspace, pack: 
 
     def consume(_: Split, block: Block) -> int:
         before = mapper.n_records
-        context.find_offset = lambda: (
-            0 if block.follows_bom and not mapper.position else block.offset + mapper.position
-        )
+        context.find_offset = _offsets(block, mapper)
         try:
             mapper.feed(block.data)
         except UnicodeDecodeError:

@@ -1,9 +1,9 @@
-"""The way round for keys that hardly repeat within a table: buckets, and a second count."""
+"""The second count, of the keys that a counting job dealt into buckets rather than sorted."""
 
 from __future__ import annotations
 
 from functools import partial
-from threading import Thread
+from typing import TYPE_CHECKING
 
 from .._kernels.buckets import Recounter
 from .._kernels.sort import write_counts
@@ -12,6 +12,13 @@ from ..engine.pieces import Piece, Segment
 from ..engine.scratch import discard
 from ..engine.shuffle import shuffle
 from ..engine.workspace import Workspace
+from .base import Outcome
+
+if TYPE_CHECKING:
+    from .._kernels.entries import Entries
+
+RECOUNT_COST = 3
+SLOW_TO_FREE = 1 << 30  # bytes of disk; less can wait for the end of the job
 
 
 class Stretch(list[Segment]):
@@ -25,27 +32,38 @@ class Stretch(list[Segment]):
         return "the second count of some keys"
 
 
-def recount(engine: Engine, buckets: list[Piece]) -> list[Piece]:
-    """Sorted runs of counts in place of runs of buckets, which are used up."""
+def recount(engine: Engine, buckets: list[Piece], least: int, top: int) -> list[Outcome]:
+    """Sorted runs in place of the buckets, which are used up. `Recounter` explains the rest.
+
+    The counters are of the keys that were dropped.
+    """
     segments = shuffle(engine, buckets)
     total = sum(segment.size for segment in segments)
     n_tasks = engine.n_workers * (total // (engine.n_workers * engine.most_task) + 1)
     n = len(segments) // n_tasks + 1  # neighbours, so that each file is read in order
     stretches = [Stretch(segments[start : start + n]) for start in range(0, len(segments), n)]
-    runs = [run for some in engine.run(_recount, stretches) for run in some]
+    outcomes = list(engine.run(partial(_recount, least, top), stretches, RECOUNT_COST))
     paths = {held for segment in segments for held in segment.runs if isinstance(held, str)}
-    Thread(target=list, args=[map(discard, paths)]).start()  # a disk is slow to free so much
-    return runs
+    if total > SLOW_TO_FREE:
+        from threading import Thread
+
+        Thread(target=list, args=[map(discard, paths)]).start()
+    return outcomes
 
 
-def _recount(workspace: Workspace, stretch: Stretch) -> list[Piece]:
+def _recount(least: int, top: int, workspace: Workspace, stretch: Stretch) -> Outcome:
     runs: list[Piece] = []
-    recounter = Recounter(
-        workspace.budget,
-        lambda entries: runs.append(workspace.write_run(partial(write_counts, entries))),
-    )
+
+    def spill(entries: Entries) -> None:
+        runs.append(workspace.write_run(partial(write_counts, entries)))
+
+    recounter = Recounter(workspace.budget, spill, least, top)
     for segment in stretch:
         recounter.feed(segment.merger())
         workspace.advance(0)
     recounter.flush()
-    return runs
+    dropped = {
+        "map_output_records": recounter.total_dropped,
+        "reduce_input_groups": recounter.n_dropped,
+    }
+    return Outcome(runs, dropped)

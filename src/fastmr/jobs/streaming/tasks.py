@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..._kernels.cuts import count_line_ends
 from ..._kernels.keyfields import KeyFields
 from ..._kernels.scan import LINE_CUTS
 from ..._kernels.streaming import Protocol, Shuffle
@@ -61,7 +62,7 @@ class Tasks(NamedTuple):
                 data = bytes(block.data)
                 if b"\r" in data:
                     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                n_lines += data.count(b"\n")
+                n_lines += count_line_ends(data)
                 yield data
 
         pieces: list[Piece] = []

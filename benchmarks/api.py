@@ -66,6 +66,12 @@ def operations(folder):
         "`a + b`": lambda mapping: mapping + mapping,
     }.items():
         yield name, lambda f=operation: f(counts), "Counter", lambda f=operation: f(counter)
+    yield (
+        "`dict(counts)`, beside another store of columns",
+        lambda: dict(counts),
+        "Polars",
+        lambda: dict(zip(frame["key"].to_list(), frame["count"].to_list(), strict=True)),
+    )
     yield "`to_pandas`", counts.to_pandas, "Polars", frame.to_pandas
     yield (
         "`save_parts`, 3 parts",

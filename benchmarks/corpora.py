@@ -6,16 +6,19 @@ Each is built when it is first asked for, in the folder that FASTMR_BENCH_DATA n
 import functools
 import gzip
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from isal import igzip
 
 DATA = Path(os.environ.get("FASTMR_BENCH_DATA", "build/corpora")).resolve()
 KB, MB, GB = 10**3, 10**6, 10**9
@@ -241,25 +244,45 @@ def chinese_gb18030(path):
     path.write_bytes(chinese().read_bytes().decode().encode("gb18030"))
 
 
-def documents(size):
-    """The 500 MB of English, in pieces of about `size` bytes."""
-    with open(english_500(), encoding="utf-8") as file:
+def documents(size, source=english_500):
+    """A corpus in pieces of about `size` bytes."""
+    with open(source(), encoding="utf-8") as file:
         yield from iter(lambda: "".join(file.readlines(size)), "")
 
 
-@corpus("documents.parquet")
-def parquet(path):
-    texts = list(documents(2 * KB))
+def write_parquet(source, path):
+    texts = list(documents(2 * KB, source))
     pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), path, row_group_size=10_000)
 
 
-@corpus("documents.jsonl")
-def json_lines(path):
-    import msgspec
-
+def write_json_lines(source, path):
     with open(path, "wb") as file:
-        for number, text in enumerate(documents(2 * KB)):
+        for number, text in enumerate(documents(2 * KB, source)):
             file.write(msgspec.json.encode({"id": number, "text": text, "tags": ["a"]}) + b"\n")
+
+
+def write_gzip(source, path):
+    path.write_bytes(igzip.compress(source().read_bytes()))
+
+
+parquet = corpus("documents.parquet")(functools.partial(write_parquet, english_500))
+json_lines = corpus("documents.jsonl")(functools.partial(write_json_lines, english_500))
+
+
+@corpus("german.txt")
+def german(path):
+    """No kernel was tuned on this one. Its rarer spaces go, since `str.split` cuts at them."""
+    book = debian("dict-freedict-deu-eng") / "share/dictd/freedict-deu-eng.dict.dz"
+    text = re.sub(r"[^\S \n]", " ", clean(gzip.decompress(book.read_bytes())).decode())
+    repeat(path, text[text.index("\n", len(text) // 100) + 1 :].encode(), GB)
+
+
+def german_of(size, suffix):
+    text = german if size == GB else head(f"german-{size}.txt", german, size)
+    write = {".txt.gz": write_gzip, ".jsonl": write_json_lines, ".parquet": write_parquet}
+    if suffix not in write:
+        return text
+    return corpus(f"german-{size}{suffix}")(functools.partial(write[suffix], text))
 
 
 @corpus("small-files")

@@ -4,8 +4,8 @@ Each writes the TSV that fastmr does, and imports only what it needs.
 """
 
 import os
-import subprocess
 import sys
+from itertools import pairwise
 
 WORD = r"[\p{L}\p{N}_][\p{L}\p{M}\p{N}_]*(?:['’][\p{L}\p{M}\p{N}_]+)*"
 PATTERNS = {
@@ -13,7 +13,6 @@ PATTERNS = {
     "pattern-literal": "[A-Z][a-z]+ of [a-z]+",
     "pattern-general": r"[A-Z][a-z]+\s[A-Z][a-z]+",
 }
-SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 TITLE = "^[^:]*:[^:]*:"
 EXAMPLES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "examples")
 LIMIT = 1 << 30  # for the trigrams
@@ -33,6 +32,7 @@ def clickhouse(job, output, path):
     key, where = {
         "ascii": ("arrayJoin(splitByNonAlpha(lower(line)))", "1"),
         "unicode": (f"arrayJoin(extractAll(lowerUTF8(line), {regex(WORD)}))", "1"),
+        "ascii-regex": ("arrayJoin(extractAll(lower(line), '[0-9a-z_]+'))", "1"),
         "chars": ("arrayJoin(ngrams(line, 1))", "1"),
         "bigrams": (
             "arrayJoin(arrayMap((a, b) -> concat(a, ' ', b), arrayPopBack(t), arrayPopFront(t)))",
@@ -40,13 +40,15 @@ def clickhouse(job, output, path):
         ),
         "trigrams": (grams.format(n=3), "length(t) >= 3"),
         "titles": (f"replaceRegexpOne(line, '{TITLE}', '')", "endsWith(line, 'Engineering')"),
+        "first": ("t[1]", "notEmpty(t)"),
         "log": ("splitByChar(' ', line, 7)[7]", "1"),
         **{name: (f"arrayJoin(extractAll(line, {regex(p)}))", "1") for name, p in PATTERNS.items()},
     }.get(job, ("arrayJoin(t)", "1"))
     source = f"file('{path}', 'LineAsString')"
     if job == "column":
         source = f"(SELECT assumeNotNull(text) AS line FROM file('{path}'))"
-    having = f"HAVING position({quoted(SPACES)}, k) = 0" if job == "chars" else ""
+    spaces = "".join(filter(str.isspace, map(chr, range(0x3001))))
+    having = f"HAVING position({quoted(spaces)}, k) = 0" if job == "chars" else ""
     order = {"top": "n DESC, k LIMIT 10", "by-count": "n DESC, k"}.get(job, "k")
     settings = "engine_file_truncate_on_insert = 1"
     if job == "trigrams":
@@ -121,25 +123,69 @@ def polars(job, output, path):
     counts.sink_csv(output, separator="\t", include_header=False, quote_style="never")
 
 
-def save(output, pairs):
+def write(output, pairs):
     with open(output, "w", encoding="utf-8") as file:
-        file.writelines(f"{key}\t{value}\n" for key, value in sorted(pairs))
+        file.writelines(f"{key}\t{value}\n" for key, value in pairs)
+
+
+def save(output, pairs):
+    write(output, sorted(pairs))
+
+
+def blocks(job, path):
+    if path.endswith(".parquet"):
+        import pyarrow.parquet
+
+        yield from pyarrow.parquet.read_table(path, columns=["text"])["text"].to_pylist()
+        return
+    opener = open
+    if path.endswith(".gz"):
+        from gzip import open as opener
+    with opener(path, "rt", encoding="utf-8") as file:
+        if job == "column":
+            import json
+
+            yield from (json.loads(line)["text"] for line in file)
+        while lines := file.readlines(1 << 16):
+            yield "".join(lines)
+
+
+def tokenizer(job):
+    """From a block of lines to its keys."""
+    if job == "jieba":
+        from rjieba import cut
+
+        return lambda block: (word for line in block.split("\n") for word in cut(line))
+    if job in ("ascii-regex", "unicode", *PATTERNS):
+        import re
+
+        word = {"ascii-regex": "(?a)\\w+", "unicode": r"\w+(?:['’]\w+)*"}.get(job)
+        findall = re.compile(word or PATTERNS[job].replace(r"\s", r"[^\S\n]")).findall
+        return (lambda block: map(str.lower, findall(block))) if word else findall
+
+    def rows(block):
+        return filter(None, map(str.split, block.split("\n")))
+
+    return {
+        "chars": lambda block: "".join(block.split()),
+        "first": lambda block: (row[0] for row in rows(block)),
+        "bigrams": lambda block: (f"{a} {b}" for row in rows(block) for a, b in pairwise(row)),
+    }.get(job, str.split)
 
 
 def counter(job, output, path):
     from collections import Counter
 
-    counts = Counter()
-    with open(path, encoding="utf-8") as file:
-        if job == "jieba":
-            from rjieba import cut
-
-            for line in file:
-                counts.update(cut(line.rstrip("\n")))
-            return save(output, (pair for pair in counts.items() if any(map(str.isalnum, pair[0]))))
-        while lines := file.readlines(1 << 16):
-            counts.update("".join(lines).split())
-    return save(output, counts.items())
+    counts, tokenize = Counter(), tokenizer(job)
+    for block in blocks(job, path):
+        counts.update(tokenize(block))
+    pairs = counts.items()
+    if job == "jieba":
+        pairs = (pair for pair in pairs if any(map(str.isalnum, pair[0])))
+    if job in ("top", "by-count"):
+        ranked = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
+        return write(output, ranked[: 10 if job == "top" else None])
+    return save(output, pairs)
 
 
 def ones(line):
@@ -240,6 +286,8 @@ def mrjob(job, output, path):
 
 
 def hadoop(job, output, path):
+    import subprocess
+
     root = os.path.join(EXAMPLES, "..")
     jars, folder = f"{root}/build/tools/hadoop/*", os.path.dirname(output)
     if not os.path.exists(f"{folder}/Jobs.class"):

@@ -191,7 +191,7 @@ cdef class LevelLoops(Loops):
             key_load(&loaded[i], keys.text + keys.items[i].start, sizes[i])
             hash_of[i] = key_hash(&loaded[i], fixed.secrets)
             prefetch(fixed.slots + (hashes[i] & fixed.mask))
-        for i in range(LAG):
+        for i in range(<size_t>LAG):
             prefetch(fixed.slots + (hashes[keys.n + i] & fixed.mask))
 
         for i in range(keys.n):

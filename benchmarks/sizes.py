@@ -1,0 +1,103 @@
+"""Times each feature at three sizes, as a command and in a running program: sizes.py [JOB...]
+
+The text is one that nothing was tuned on. Each cell is the fastest peer's time over fastmr's.
+"""
+
+import shlex
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import corpora
+import peers
+import rows
+from api import median_time
+from corpora import GB, KB, MB
+from run import measure
+
+import fastmr
+
+SIZES = {"10 KB": 10 * KB, "10 MB": 10 * MB, "1 GB": GB}
+GENERAL = peers.PATTERNS["pattern-general"]
+
+
+class Feature(NamedTuple):
+    title: str
+    job: str  # as the peers know it
+    options: dict
+    suffix: str = ".txt"
+
+
+FEATURES = [
+    Feature("words", "words", {}),
+    Feature("top 10", "top", {"top": 10}),
+    Feature("`ascii`, lower-cased", "ascii-regex", {"tokens": "ascii", "lower": True}),
+    Feature("`words`, lower-cased", "unicode", {"tokens": "words", "lower": True}),
+    Feature("`chars`", "chars", {"tokens": "chars"}),
+    Feature("bigrams", "bigrams", {"ngrams": 2}),
+    Feature("the first field", "first", {"field": 1}),
+    Feature(f"`{GENERAL}`", "pattern-general", {"pattern": GENERAL}),
+    Feature("`.gz`", "words", {}, ".txt.gz"),
+    Feature("JSON Lines", "column", {"column": "text"}, ".jsonl"),
+    Feature("Parquet", "column", {"column": "text"}, ".parquet"),
+    Feature('a mapper and `"sum"`', "sum", {}),
+]
+
+
+def command_for(feature):
+    if feature.job == "sum":
+        return rows.ours(rows.SUM_JOB)
+    flags = [
+        f"--{name}" if value is True else shlex.quote(f"--{name}={value}")
+        for name, value in feature.options.items()
+    ]
+    return rows.ours(" ".join(["fields" if "field" in feature.options else "words", "$IN", *flags]))
+
+
+def call(feature, path, output):
+    if feature.job == "top":
+        peers.write(output, fastmr.word_count(path).most_common(10))
+    elif feature.job == "sum":
+        fastmr.map_reduce(path, peers.ones, "sum").save(output)
+    else:
+        count = fastmr.field_count if "field" in feature.options else fastmr.word_count
+        count(path, **feature.options).save(output)
+
+
+def peers_for(feature, size):
+    """Those that have a chance of being the fastest."""
+    if feature.job == "sum":
+        return "loop"
+    names = {10 * KB: "counter", 10 * MB: "counter clickhouse", GB: "clickhouse"}[size]
+    return names + " polars" * (feature.job in ("unicode", "pattern-general") and size > 10 * KB)
+
+
+def cells(feature, size, folder):
+    corpus = corpora.german_of(size, feature.suffix)
+    others = rows.peers(peers_for(feature, size), feature.job)
+    times, _ = measure(rows.Row("", corpus, command_for(feature), others), None, 3, folder)
+    ours = times.pop("fastmr")
+    right = {name: seconds for name, seconds in times.items() if not isinstance(seconds, str)}
+    if not right:
+        return "no peer agrees", "no peer agrees"
+    path, output = str(corpus()), f"{folder}/out.tsv"
+    called = median_time(partial(call, feature, path, output))
+    saved = Path(output).read_bytes()
+    best = min(
+        median_time(partial(getattr(peers, name), feature.job, output, path)) for name in right
+    )
+    assert saved == Path(output).read_bytes()
+    return f"{min(right.values()) / ours:.2f}", f"{best / called:.2f}"
+
+
+if __name__ == "__main__":
+    heads = [f"{way}, {size}" for way in ("Command", "API") for size in SIZES]
+    print("| Feature |", " | ".join(heads), "|\n|" + " --- |" * (len(heads) + 1))
+    for chosen in FEATURES:
+        if chosen.job in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory(dir=corpora.DATA) as temporary:
+                pairs = [cells(chosen, n_bytes, temporary) for n_bytes in SIZES.values()]
+            by_command, by_call = zip(*pairs, strict=True)
+            print("|", " | ".join([chosen.title, *by_command, *by_call]), "|", flush=True)

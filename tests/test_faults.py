@@ -257,6 +257,18 @@ waiting.cancel()
     assert not os.path.exists("b.tsv")
 
 
+def test_a_job_in_a_thread_that_outlives_the_main_one():
+    write("a.txt", TEXT * 8)
+    script = """
+import threading, fastmr
+def late():
+    threading.main_thread().join()
+    print(fastmr.word_count("a.txt").total())
+threading.Thread(target=late).start()
+"""
+    assert python(script) == "1280000\n"
+
+
 def test_a_thousand_jobs_leave_nothing(temp_dir):
     write("a.txt", many_words(1000, 8000))
     script = f"""

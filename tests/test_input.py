@@ -239,6 +239,10 @@ def test_csv_as_spreadsheets_save_it(contents):
     assert fastmr.field_count(path, column="text", encoding="utf-16") == CELLS
 
 
+def test_a_first_cell_that_starts_like_a_bom():
+    assert fastmr.word_count(write("a.csv", "text\n\ufeffa\n"), column="text") == {"\ufeffa": 1}
+
+
 def test_csv_cells_that_span_batches():
     row = '5" disk,"' + "a line\n" * 999 + 'end"\n'
     counts = fastmr.field_count(write("a.csv", "size,text\n" + row * 700), column="text")
@@ -253,6 +257,7 @@ def test_csv_cells_that_span_batches():
         ("a.csv", 'text\n"open\nb\n5" disk\n', "quote is never closed"),
         ("a.csv", "id,text\n1,a,b\n", "this row has 3"),
         ("a.csv", "text,text\n1,2\n", "more than one column"),
+        ("a.csv", "text,\na,\ntext,x\nb,\n", "could each be the header"),
         ("a.csv", "id;body\n1;a\n", r"columns are \['id', 'body'\]"),
         ("a.tsv", "id\tbody\n1\ta\n", r"columns are \['id', 'body'\]"),
         ("a.jsonl", '{"id": 1}\n{"body": "a"}\n', r"columns are \['id', 'body'\]"),

@@ -7,6 +7,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import COMMAND, cli, many_words, parts, posix_only, python, refusal, tsv, write
@@ -171,6 +172,34 @@ def test_load_takes_a_file_that_windows_saved_again():
 def test_load_refuses_values_that_are_not_counts(name, text):
     with pytest.raises(fastmr.Error, match=f"{name}.*not a key and its count"):
         fastmr.load(write(name, text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", "key,count,2020\n", "line 1: the header is not key,count"),
+        ("a.tsv", "key\tcount\na\t1\n", "line 1: counts in TSV have no header"),
+    ],
+)
+def test_load_refuses_a_header_that_it_does_not_know(name, text, cause):
+    with pytest.raises(fastmr.Error, match=cause):
+        fastmr.load(write(name, text))
+
+
+def test_load_finds_parquet_columns_by_name():
+    pq.write_table(pa.table({"count": [3], "year": [2020], "key": ["a"]}), "a.parquet")
+    pq.write_table(pa.table({"word": ["a"], "n": [3]}), "b.parquet")
+    assert fastmr.load("a.parquet") == fastmr.load("b.parquet") == {"a": 3}
+    pq.write_table(pa.table({"word": ["a"], "year": [2020], "n": [3]}), "c.parquet")
+    with pytest.raises(fastmr.Error, match="should be key and count"):
+        fastmr.load("c.parquet")
+
+
+def test_load_notices_a_changed_key_in_parquet():
+    counts_of(["first", "middle", "zed"]).save("a.parquet")
+    write("a.parquet", Path("a.parquet").read_bytes().replace(b"middle", b"muddle"))
+    with pytest.raises(fastmr.Error, match=r"a.parquet: it is damaged"):
+        fastmr.load("a.parquet")
 
 
 def test_ranking_flags_apply_to_files_too():

@@ -55,7 +55,7 @@ cdef class Buckets:
         cdef size_t number
         if self.owned is None:
             self.owned = [Buffer() for _ in range(N_BUCKETS)]
-            for number in range(N_BUCKETS):
+            for number in range(<size_t>N_BUCKETS):
                 self.buckets[number] = <PyObject*>self.owned[number]
         with nogil:
             for _ in range(entries.n_entries):

@@ -19,9 +19,8 @@ cdef u64 MAX_TOTAL = (<u64>1 << 63) - 1
 cdef inline bint is_odd(Bytes text, u8 byte) noexcept nogil:
     """Whether the byte occurs an odd number of times."""
     cdef size_t i, n = 0
-    if memchr(text.data, byte, text.size):
-        for i in range(text.size):
-            n += text.data[i] == byte
+    for i in range(text.size):
+        n += text.data[i] == byte
     return n & 1
 
 
@@ -77,7 +76,7 @@ cdef class Parser:
                     is_taken = self.take_tsv(line)
                 elif delimiter == JSON:
                     is_taken = self.take_json(line)
-                elif is_odd(line, b'"') != (self.row.size > 0):
+                elif self.is_unfinished(line):
                     end = lines.items[i + 1].start if i + 1 < lines.n else size
                     append(self.row, bytes_at(line.data, end - self.position))
                 else:
@@ -97,6 +96,12 @@ cdef class Parser:
                 if not self.take(key, load64(counts.data + at)):
                     with gil:
                         return to_str(key), <i64>load64(counts.data + at)
+
+    cdef inline bint is_unfinished(self, Bytes line) noexcept nogil:
+        """Whether a CSV line ends inside its key's quotes."""
+        if self.row.size:
+            return not is_odd(line, b'"')
+        return line.data[0] == b'"' and is_odd(line, b'"')
 
     cdef inline bint take_tsv(self, Bytes line) except -1 nogil:
         cdef u64 count
@@ -118,9 +123,9 @@ cdef class Parser:
             and strip_end(&line, <const char*>&delimiter, 1)
         ):
             return False
-        if line.size > 1 and line.data[0] == b'"' and strip_end(&line, b'"', 1):
+        if line.size and line.data[0] == b'"':
             line = bytes_at(line.data + 1, line.size - 1)
-            if not self.unescape(&line, b'"'):
+            if not (strip_end(&line, b'"', 1) and self.unescape(&line, b'"')):
                 return False
         elif memchr(line.data, delimiter, line.size):
             return False

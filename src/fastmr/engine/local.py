@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -67,13 +68,13 @@ class LocalEngine(Engine):
         self, function: Callable[[Workspace, W], R], works: list[W], size: float
     ) -> Iterator[R]:
         """A caller that has no threads gets none, so that it can still fork."""
-        if len(works) < 2 or size < THREAD_BYTES or machine.is_single_threaded():
-            return map(partial(function, self._workspace()), works)
-        if self._threads is None:
-            from .threads import Threads
+        if len(works) > 1 and size >= THREAD_BYTES and not machine.is_single_threaded():
+            with suppress(RuntimeError):  # there are no more threads once Python is shutting down
+                from .threads import Threads
 
-            self._threads = Threads(self.n_workers, self._workspace())
-        return self._threads.run(function, works)
+                self._threads = self._threads or Threads(self.n_workers, self._workspace())
+                return self._threads.run(function, works)
+        return map(partial(function, self._workspace()), works)
 
     def _workspace(self) -> Workspace:
         is_small = bool(self.resources.workers)  # else the pieces could add up to anything

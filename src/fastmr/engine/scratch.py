@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from ..storage import LOCAL
@@ -47,6 +47,18 @@ def new_path(folder: str) -> str:
 def discard(path: str) -> None:
     with suppress(OSError):  # Windows refuses while it is mapped; the folder's removal tries again
         os.unlink(path)
+
+
+def discard_meanwhile(runs: Iterable[object]) -> None:
+    """Remove those that are files, while the job goes on. Any that stay go with their folder."""
+    from threading import Thread
+
+    def discard_all() -> None:
+        for path in {run for run in runs if isinstance(run, str)}:
+            discard(path)
+
+    with suppress(RuntimeError):  # Python is shutting down
+        Thread(target=discard_all).start()
 
 
 def _remove(folder: str, owner: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -83,20 +83,26 @@ def json_column(text: Text, decoding: Decoding, column: str) -> Iterator[Data]:
 
 def parquet_column(file: BinaryIO, column: str, start: float, end: float) -> Iterator[Data]:
     """The rows between two fractions of the way through the file."""
-    for batch in parquet_batches(file, [column], start, end):
+
+    def choose(names: list[str]) -> list[str]:
+        if column not in names:
+            raise no_such_column(column, names)
+        return [column]
+
+    for batch in parquet_batches(file, choose, start, end):
         yield arrow_lines(batch.column(0))
 
 
-def parquet_batches(file: BinaryIO, columns: list[Any], start: float, end: float) -> Iterator[Any]:
-    """Of columns given by name or by place."""
+def parquet_batches(
+    file: BinaryIO, choose: Callable[[list[str]], list[str]], start: float, end: float
+) -> Iterator[Any]:
+    """Of the columns that are chosen from the file's."""
     pa, pq = extras.need("pyarrow"), extras.need("pyarrow.parquet")
     try:
-        parquet = pq.ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False)
-        names = parquet.schema_arrow.names
-        for column in columns:
-            if column not in names and column not in range(len(names)):
-                raise no_such_column(column, names)
-        columns = [column if column in names else names[column] for column in columns]
+        parquet = pq.ParquetFile(
+            file, buffer_size=BATCH_BYTES, pre_buffer=False, page_checksum_verification=True
+        )
+        columns = choose(parquet.schema_arrow.names)
         first, last = (int(parquet.metadata.num_rows * fraction) for fraction in (start, end))
         row = 0
         for index in range(parquet.num_row_groups):
@@ -108,7 +114,7 @@ def parquet_batches(file: BinaryIO, columns: list[Any], start: float, end: float
                     yield batch[max(first - at, 0) : last - at]
                     if (at := at + len(batch)) >= last:
                         break
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise LineFault(f"it is damaged, or not Parquet ({error})") from None
 
 

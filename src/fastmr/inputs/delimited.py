@@ -46,7 +46,7 @@ def delimited_column(text: Text, decoding: Decoding, column: str, is_csv: bool) 
         unfinished = b"" if size is None else lines[size:]
         if not is_sound or len(unfinished) > MAX_ROW:
             break
-        yield from _cells(memoryview(lines)[:size], header)
+        yield from _cells(lines[:size], header)
     if unfinished:
         row = unfinished[:200].decode(errors="ignore")
         raise LineFault(f"a quote is never closed, in the row {brief(row, 60)}")
@@ -68,30 +68,41 @@ def _find_header(start: str, column: str, is_csv: bool) -> Header:
     widest: list[str] = []
     lone = None  # a row with only the column's name: the header, unless a fuller row is
     for delimiter, quote in CSV_DIALECTS if is_csv else TSV_DIALECTS:
-        lines = io.StringIO(start, newline="")
-        rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quotechar=quote)
-        has_title = False
-        with suppress(csv.Error):  # a cell too long to be a name
-            for row in islice(rows, MAX_TITLE_ROWS):
-                names = [name.strip() for name in row]
-                filled = [name for name in names if name]
-                places = _places(names, column.strip())
-                if len(places) > 1 and lone is None:
-                    raise LineFault(f"more than one column is named {column!r}")
-                header = (
-                    Header(delimiter, quote, len(row), places[0], lines.tell()) if places else None
-                )
-                if not has_title or len(filled) > 1:
-                    widest = max(widest, filled, key=len)
-                    if header and (len(filled) > 1 or len(row) == 1):
-                        return header
-                    lone = lone or header
-                if len(filled) > 1:
-                    break
-                has_title |= bool(filled) and not filled[0].startswith("sep=")
+        for names, size in _possible_headers(start, delimiter, quote):
+            filled = [name for name in names if name]
+            widest = max(widest, filled, key=len)
+            if not (places := _places(names, column.strip())):
+                continue
+            if len(places) > 1:
+                raise LineFault(f"more than one column is named {column!r}")
+            header = Header(delimiter, quote, len(names), places[0], size)
+            if lone and lone.size < size and lone[:4] == header[:4]:
+                raise LineFault(f"two of the first rows could each be the header of {column!r}")
+            if len(filled) > 1 or len(names) == 1:
+                return header
+            lone = lone or header
     if lone:
         return lone
     raise no_such_column(column, widest)
+
+
+def _possible_headers(
+    start: str, delimiter: str, quote: str | None
+) -> Iterator[tuple[list[str], int]]:
+    """The first row that has any text, and the first with several cells of it; and their ends."""
+    lines = io.StringIO(start, newline="")
+    rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quotechar=quote)
+    is_first = True
+    with suppress(csv.Error):  # a cell too long to be a name
+        for row in islice(rows, MAX_TITLE_ROWS):
+            names = [name.strip() for name in row]
+            filled = [name for name in names if name]
+            if len(filled) > 1:
+                yield names, lines.tell()
+                return
+            if is_first and filled and not filled[0].startswith("sep="):
+                yield names, lines.tell()
+                is_first = False
 
 
 def _places(names: list[str], column: str) -> list[int]:
@@ -99,15 +110,15 @@ def _places(names: list[str], column: str) -> list[int]:
     return exact or [place for place, name in enumerate(names) if name.lower() == column.lower()]
 
 
-def _cells(rows: Data, header: Header) -> Iterator[Data]:
+def _cells(rows: bytes, header: Header) -> Iterator[Data]:
     pa, reader = extras.need("pyarrow"), extras.need("pyarrow.csv")
     uneven: list[Any] = []
     names = [str(header.place)]
     table = reader.read_csv(
-        pa.BufferReader(rows or b"\n"),
+        pa.BufferReader(b"\n" + rows),  # so that no first cell is taken to start with a BOM
         reader.ReadOptions(
             use_threads=False,
-            block_size=len(rows) + 1,
+            block_size=len(rows) + 2,
             column_names=list(map(str, range(header.n_columns))),
         ),
         reader.ParseOptions(

@@ -116,7 +116,8 @@ class Automaton:
         for _ in range(1 if is_endless else most - least):
             choice = self._add(Step("CHOICE", []))
             again = self._add_all(body, choice if is_endless else first)
-            self._steps[first := choice].then.extend([again, after][:: 1 if is_greedy else -1])
+            self._steps[choice].then.extend([again, after] if is_greedy else [after, again])
+            first = choice
         for _ in range(least):
             first = self._add_all(body, first)
         return first

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 LOAD_COST = 6
 NOT_A_COUNT = "this is not a key and its count"
 FIXED = {"tsv": TSV, "jsonl": JSON}  # a CSV file's header tells its delimiter
-CSV_HEADER = rb'(?i)"?key"?([,;])"?(count|value)"?'
+CSV_HEADER = rb'(?i)"?key"?([,;])"?(count|value)"?(?![^\r\n])'
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Counts:
@@ -125,7 +125,9 @@ def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> O
                 raise LineFault("the header is not key,count", 0)
             delimiters[split], data = ord(header[1]), data[header.end() :]
         if not parser.feed(data, delimiters[split]):
-            raise LineFault(NOT_A_COUNT, count_line_ends(data[: parser.position]))
+            is_header = re.match(rb"key\t(count|value)\s", data[parser.position :])
+            cause = "counts in TSV have no header, and no quotes" if is_header else NOT_A_COUNT
+            raise LineFault(cause, count_line_ends(data[: parser.position]))
         spill(workspace.budget // 2)
         return n_lines
 
@@ -155,9 +157,8 @@ def _parquet_columns(split: Split) -> Iterator[tuple[Data, Data, Data]]:
     assert isinstance(split, Range)
     pa, size = extras.need("pyarrow"), max(split.file.size, 1)
     with store_for(split.file.path).open(split.file) as file:
-        for batch in filter(
-            len, parquet_batches(file, [0, 1], split.start / size, split.end / size)
-        ):
+        batches = parquet_batches(file, _key_and_count, split.start / size, split.end / size)
+        for batch in filter(len, batches):
             keys, counts = batch.columns
             keys = keys.dictionary_decode() if pa.types.is_dictionary(keys.type) else keys
             if "string" not in str(keys.type) or not pa.types.is_integer(counts.type):
@@ -172,6 +173,13 @@ def _parquet_columns(split: Split) -> Iterator[tuple[Data, Data, Data]]:
             _, offsets, text = keys.buffers()
             numbers = counts.buffers()[1].slice(8 * counts.offset, 8 * len(counts))
             yield offsets[8 * keys.offset :], text or b"", numbers
+
+
+def _key_and_count(names: list[str]) -> list[str]:
+    for pair in (["key", "count"], ["key", "value"], names):
+        if len(set(pair)) == 2 and all(names.count(name) == 1 for name in pair):
+            return pair
+    raise LineFault(f"the columns should be key and count, not {brief(names)}")
 
 
 def _from_json(line: bytes) -> tuple[object, object]:

@@ -9,7 +9,7 @@ from .._kernels.buckets import Recounter
 from .._kernels.sort import write_counts
 from ..engine import Engine
 from ..engine.pieces import Piece, Segment
-from ..engine.scratch import discard
+from ..engine.scratch import discard_meanwhile
 from ..engine.shuffle import shuffle
 from ..engine.workspace import Workspace
 from .base import Outcome
@@ -43,11 +43,8 @@ def recount(engine: Engine, buckets: list[Piece], least: int, top: int) -> list[
     n = len(segments) // n_tasks + 1  # neighbours, so that each file is read in order
     stretches = [Stretch(segments[start : start + n]) for start in range(0, len(segments), n)]
     outcomes = list(engine.run(partial(_recount, least, top), stretches, RECOUNT_COST))
-    paths = {held for segment in segments for held in segment.runs if isinstance(held, str)}
     if total > SLOW_TO_FREE:
-        from threading import Thread
-
-        Thread(target=list, args=[map(discard, paths)]).start()
+        discard_meanwhile(run for segment in segments for run in segment.runs)
     return outcomes
 
 

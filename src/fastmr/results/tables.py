@@ -40,7 +40,7 @@ def write_parquet(engine: Engine, segments: list[Segment], kind: Kind, file: Bin
         tables = engine.run(partial(_table, kind), segments, 20)
     try:
         with extras.need("pyarrow.parquet").ParquetWriter(
-            file, schema, use_dictionary=False
+            file, schema, use_dictionary=False, write_page_checksum=True
         ) as writer:
             for table in tables:
                 writer.write_table(_cast(table, schema))

@@ -176,7 +176,7 @@ def _streaming(parser: Parser) -> None:
     add("-file", metavar="FILE", action="extend", nargs="+", help="put in the working folder")
     add("-files", "-cacheFile", metavar="A,B", action="append", help="the same")
     add("-cmdenv", metavar="NAME=VALUE", action="append", help="an environment variable")
-    add("-D", "-jobconf", metavar="NAME=VALUE", action="append", help="a job property")
+    add("-D", "-jobconf", dest="D", metavar="NAME=VALUE", action="append", help="a job property")
     add("-partitioner", metavar="CLASS", help="HashPartitioner or KeyFieldBasedPartitioner")
     add("-inputformat", metavar="CLASS", help="only TextInputFormat")
     add("-outputformat", metavar="CLASS", help="only TextOutputFormat")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import Error, LineFault
 from ..storage import File, store_for
@@ -64,6 +65,14 @@ class Reader:
     def stored(self, file: File, start: int, end: int) -> Iterator[Data]:
         for chunk in store_for(file.path).read(file, start, end, self.step, self.mapped):
             yield chunk
+            self.advance(len(chunk))
+
+    def streamed(self, file: IO[Any]) -> Iterator[bytes]:
+        while (chunk := file.read(self.step)) or chunk is None:
+            if chunk is None:  # it does not block, and has nothing yet
+                time.sleep(0.001)
+                continue
+            yield chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else chunk
             self.advance(len(chunk))
 
     def blocks(self, split: Split) -> Iterator[Block]:

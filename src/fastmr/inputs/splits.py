@@ -111,9 +111,7 @@ class Whole(Split):
 
     def _drain(self, reader: Reader) -> Iterator[bytes]:
         with store_for(self.file.path).open(self.file) as stream:
-            while chunk := stream.read(reader.step):
-                yield chunk
-                reader.advance(len(chunk))
+            yield from reader.streamed(stream)
 
     def _bzip2_contents(self, reader: Reader) -> Iterator[bytes]:
         done = 0

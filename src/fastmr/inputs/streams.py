@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any
 
@@ -33,12 +32,7 @@ class OpenFile(Split):
     def _chunks(self, reader: Reader) -> Iterator[bytes]:
         widen_pipe(self.file)
         try:
-            while (chunk := self.file.read(reader.step)) or chunk is None:
-                if chunk is None:  # it does not block, and has nothing yet
-                    time.sleep(0.001)
-                    continue
-                yield chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else chunk
-                reader.advance(len(chunk))
+            yield from reader.streamed(self.file)
         except (UnicodeError, EOFError) as error:
             raise InputError(f"{self.name}: {error}") from error
 

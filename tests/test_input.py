@@ -262,6 +262,14 @@ def test_csv_cells_that_span_batches():
         ("a.tsv", "id\tbody\n1\ta\n", r"columns are \['id', 'body'\]"),
         ("a.jsonl", '{"id": 1}\n{"body": "a"}\n', r"columns are \['id', 'body'\]"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2: it is not one JSON object"),
+        *[
+            (
+                "a.jsonl",
+                f'{{"text": "a"}}\n{{"text": "{bad}"}}',
+                "line 2: it is not one JSON object",
+            )
+            for bad in ("\\q", "\\é", "\\u12", "\\u12zz", "\\ud83d\\uzzzz", "\x01")
+        ],
         ("a.json", '[{"text": "a"}]', "line 1: it is not one JSON object"),
         ("a.parquet", "text", "not Parquet"),
         ("a.txt", "text", "needs a file named"),

@@ -406,3 +406,17 @@ def test_a_csv_column(rows, quoting):
     cells = "\n".join(cell.replace("\0", "") for _, cell in rows)
     counts = fastmr.word_count(write("a.csv", file.getvalue()), column="text")
     assert counts == reference.word_count(f"\n{cells}")
+
+
+@given(
+    st.lists(st.none() | texts | st.text() | st.text(st.sampled_from("\ud83d\ude00a/"))),
+    st.booleans(),
+)
+def test_a_json_column(cells, is_ascii):
+    is_ascii |= any(re.search("[\ud800-\udfff]", cell or "") for cell in cells)
+    rows = [json.dumps({"id": 1, "text": cell}, ensure_ascii=is_ascii) for cell in cells]
+    text = "".join(f"\n{json.loads(row)['text'] or ''}" for row in rows)
+    counts = fastmr.field_count(write("a.jsonl", "\n".join(rows)), column="text", errors="replace")
+    assert counts == reference.field_count(
+        text.encode(errors="surrogatepass").decode(errors="replace")
+    )

@@ -1,14 +1,12 @@
 """Turns strings into text in which each ends its last line. An empty one has no lines."""
 
 from .base cimport Bytes, bytes_at, u32, u64
-from .memory cimport Buffer, View, append, append_byte, room, utf8_of
+from .memory cimport Buffer, View, append, room, utf8_of
 
 
 cdef inline int append_lines(Buffer out, Bytes cell) except -1 nogil:
     append(out, cell)
-    if cell.size and cell.data[cell.size - 1] != b"\n":
-        append_byte(out, b"\n")
-    return 0
+    return end_cell(out, out.size - cell.size)
 
 
 def from_strings(strings, size_t size):

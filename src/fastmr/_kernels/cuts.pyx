@@ -3,8 +3,9 @@
 cimport cython
 
 from .base cimport PADDING, bytes_at, u8
-from .memory cimport Buffer, View, contents
+from .memory cimport Buffer, View, contents, to_bytes
 from .simd cimport Loops, load_loops
+from .utf8 cimport is_continuation
 
 
 @cython.final
@@ -51,12 +52,28 @@ cdef inline bint is_cut(Cuts cuts, u8 before, u8 after) noexcept nogil:
     return cuts.allowed[before] and not (before == b"\r" and after == b"\n")
 
 
+cdef Buffer split_off_tail(Bytes* text):
+    """Leave a text that its tail pads, and return a copy of that. No CRLF or character is cut."""
+    cdef size_t size = text.size
+    text.size -= min(size, <size_t>PADDING)
+    for _ in range(3):
+        text.size -= text.size and is_continuation(text.data[text.size])
+    text.size -= text.size and text.data[text.size - 1] == b"\r"
+    return Buffer(to_bytes(bytes_at(text.data + text.size, size - text.size)))
+
+
 def count_line_ends(data):
     """CRLF counts once."""
     cdef View view = View(data)
-    cdef size_t body = view.size - min(view.size, <size_t>PADDING)  # the rest is not padded
-    if body and view.data[body - 1] == b"\r":
-        body -= 1
+    cdef Bytes body = bytes_at(view.data, view.size)
+    cdef Buffer tail = split_off_tail(&body)
     cdef Loops loops = load_loops()
-    tail = Buffer(memoryview(data)[body:])
-    return loops.count_line_ends(bytes_at(view.data, body)) + loops.count_line_ends(contents(tail))
+    return loops.count_line_ends(body) + loops.count_line_ends(contents(tail))
+
+
+def is_utf8(data):
+    cdef View view = View(data)
+    cdef Bytes body = bytes_at(view.data, view.size)
+    cdef Buffer tail = split_off_tail(&body)
+    cdef Loops loops = load_loops()
+    return loops.survey(body) >= 0 and loops.survey(contents(tail)) >= 0

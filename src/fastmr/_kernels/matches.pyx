@@ -30,6 +30,7 @@ cdef class Matches(Callback):
 
     cdef object automaton
     cdef ByteSet openers
+    cdef bint opens_beyond_ascii
     cdef Buffer starts
     cdef Buffer kinds  # of each code point
     cdef Buffer moves  # for each state and kind: the next state, doubled, plus 1 if a match ended
@@ -38,7 +39,8 @@ cdef class Matches(Callback):
     def __init__(self, tokenize, str needle, automaton):
         super().__init__(tokenize, needle)
         self.automaton = automaton
-        self.openers = byte_set(automaton.openers())
+        openers, self.opens_beyond_ascii = automaton.openers()
+        self.openers = byte_set(openers)
         self.starts, self.kinds, self.moves = Buffer(), Buffer(), Buffer()
         self.kinds.reset_to_zeros(0x110000)
         self.moves.reset_to_zeros(MAX_STATES * MAX_KINDS * sizeof(u32))
@@ -51,7 +53,12 @@ cdef class Matches(Callback):
     cdef int scan_line(self, Bytes line) except -1 nogil:
         cdef u32* starts = room_for_positions(self.starts, line)
         cdef size_t i, end, done = 0, spans_before = self.spans.size
-        for i in range(self.loops.characters(line, self.openers, starts)):
+        cdef size_t n_starts = (
+            self.loops.characters(line, self.openers, starts)
+            if self.opens_beyond_ascii
+            else self.loops.members(line, self.openers, starts)
+        )
+        for i in range(n_starts):
             if starts[i] >= done and not self.is_outgrown:
                 end = self.match_end(line, starts[i], FIRST_TRY if starts[i] == done else NEXT_TRY)
                 if end:

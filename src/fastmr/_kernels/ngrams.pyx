@@ -5,7 +5,7 @@ cimport cython
 from .base cimport Bytes, Span, Spans, copy_padded, span_bytes, u8, u32
 from .entries cimport Entry, Ref, entry_at
 from .memory cimport Buffer, room
-from .scan cimport LINE_ENDS, LineScanner, Scanner, room_for_positions
+from .scan cimport LINE_ENDS, LineScanner, Scanner, room_for_runs
 from .sieve cimport Sieve
 from .simd cimport BATCH
 from .table cimport Table
@@ -20,6 +20,7 @@ cdef class Ngrams(LineScanner):
     """Each `n` neighbours among the tokens that pass the sieve, with one space between them."""
 
     cdef Scanner tokens
+    cdef bint goes_by_line
     cdef size_t n
     cdef Sieve sieve
     cdef Table verdicts  # of the sieve, in place of counts
@@ -27,25 +28,26 @@ cdef class Ngrams(LineScanner):
 
     def __init__(self, Scanner tokens not None, size_t n, Sieve sieve=None):
         self.tokens, self.n, self.sieve = tokens, n, sieve
+        self.goes_by_line = isinstance(tokens, LineScanner)
         self.verdicts = Table()
         self.kept = Buffer()
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
-        if not self.tokens.slices:
+        if self.goes_by_line:
             return LineScanner.scan(self, text, found)
         # The tokens' own places tell which line they are in, so all can be found at once.
-        cdef u32* line_ends = room_for_positions(self.line_ends, text)
-        line_ends[self.loops.members(text, LINE_ENDS, line_ends)] = text.size
+        cdef Span* lines = room_for_runs(self.line_ends, text)
+        self.loops.runs(text, LINE_ENDS, False, lines)
         self.spans.size = self.keys.size = 0
-        self.join(text, line_ends)
+        self.join(text, lines)
         found[0] = Spans(self.keys.data, <Span*>self.spans.data, self.spans.size // sizeof(Span))
         return 0
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
-        cdef u32 no_end = <u32>-1
-        return self.join(Bytes(line.data, line.size + 1), &no_end)  # so that "" is still a line
+        cdef Span endless = Span(0, <u32>-1)
+        return self.join(Bytes(line.data, line.size + 1), &endless)  # so that "" is still a line
 
-    cdef int join(self, Bytes text, const u32* line_ends) except -1 nogil:
+    cdef int join(self, Bytes text, const Span* lines) except -1 nogil:
         cdef Spans tokens
         self.tokens.scan(text, &tokens)
         if self.sieve is not None:
@@ -68,11 +70,11 @@ cdef class Ngrams(LineScanner):
 
         cdef size_t n_kept = 0, last = self.n - 1
         for i in range(tokens.n - last):
-            line_ends += line_ends[0] < tokens.items[i].start  # with no branch, as a rule
-            while line_ends[0] < tokens.items[i].start:
-                line_ends += 1
+            lines += lines.end < tokens.items[i].start  # with no branch, as a rule
+            while lines.end < tokens.items[i].start:
+                lines += 1
             spans[n_kept] = Span(spans[i].start, spans[i + last].end)
-            n_kept += tokens.items[i + last].start <= line_ends[0]
+            n_kept += tokens.items[i + last].start <= lines.end
         self.spans.size += n_kept * sizeof(Span)
         return 0
 

@@ -13,7 +13,6 @@ cdef class Scanner:
     cdef Loops loops
     cdef Buffer spans
     cdef Buffer keys  # the text of keys that are not slices of the input
-    cdef bint slices  # whether spans point into the input, rather than into `keys`
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil
 
@@ -22,6 +21,7 @@ cdef class LineScanner(Scanner):
     cdef Buffer line_ends
     cdef Buffer needle
     cdef bint may_skip  # whether lines that lack the needle can be passed over
+    cdef bint slices  # whether spans point into the input, rather than into `keys`
     cdef const u8* text
 
     cdef int scan_line(self, Bytes line) except -1 nogil

@@ -36,7 +36,7 @@ cdef class Runs(Scanner):
 
     def __init__(self, bytes members, *, bint inside):
         self.members = byte_set(members)
-        self.inside, self.slices = inside, True
+        self.inside = inside
         self.cuts = Cuts(bytes(range(128)).translate(None, members) if inside else members)
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:

@@ -82,7 +82,6 @@ cdef class Chars(Scanner):
     """Each code point that is not a space."""
 
     def __init__(self):
-        self.slices = True
         self.cuts = Cuts(bytes(range(128)))
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
@@ -112,7 +111,6 @@ cdef class Words(Scanner):
     def __init__(self):
         separators = ascii_of_kind(SPACE) + ascii_of_kind(OTHER)
         self.separators = byte_set(separators)
-        self.slices = True
         self.cuts = Cuts(separators)
         self.positions, self.han = Buffer(), Buffer()
 

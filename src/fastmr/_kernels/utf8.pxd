@@ -1,4 +1,4 @@
-# Reads text that is known to be UTF-8.
+# Reads text that is known to be UTF-8, and writes it.
 
 from .base cimport u8, u32
 
@@ -25,3 +25,12 @@ cdef inline u32 take_code_point(const u8** cursor) noexcept nogil:
         return (lead & 15) << 12 | (text[1] & 63) << 6 | text[2] & 63
     cursor[0] += 4
     return (lead & 7) << 18 | (text[1] & 63) << 12 | (text[2] & 63) << 6 | text[3] & 63
+
+
+cdef inline u8* put_code_point(u8* out, u32 code_point) noexcept nogil:
+    cdef size_t i, width = 1 + (code_point > 0x7F) + (code_point > 0x7FF) + (code_point > 0xFFFF)
+    for i in range(1, width):
+        out[width - i] = 0x80 | code_point & 63
+        code_point >>= 6
+    out[0] = code_point | (0xF00 >> width if width > 1 else 0)
+    return out + width

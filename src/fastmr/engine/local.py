@@ -21,17 +21,18 @@ if TYPE_CHECKING:
 THREAD_BYTES = 1 << 20
 FORK_BYTES = 12 << 20
 SPAWN_BYTES = 128 << 20
+THREAD_TASK = 4 << 20
 
 
 class LocalEngine(Engine):
     shares_files = True
-    least_task = FORK_BYTES
     most_task = 2 << 30
 
     def __init__(self, resources: Resources, user_code: bool) -> None:
         super().__init__(resources)
         self.n_workers, self.budget = max(resources.workers, 1), resources.budget
         self.most_segment = min(self.budget // 8, 16 << 20)
+        self.least_task = FORK_BYTES if machine.is_single_threaded() else THREAD_TASK
         self._user_code = user_code
         self._pool: Pool | None = None
         self._threads: Threads | None = None

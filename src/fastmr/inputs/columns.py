@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from .. import extras
 from .._kernels import cells
 from .._kernels.cuts import count_line_ends
+from .._kernels.jsontext import from_json
 from .._kernels.scan import LINE_CUTS
 from ..errors import LineFault, brief
 from .blocks import Text, blocks_of
@@ -29,23 +30,23 @@ def no_such_column(column: str, columns: Iterable[Any]) -> LineFault:
     return LineFault(f"there is no column {column!r}; the columns are {brief(list(columns), 600)}")
 
 
-def decoded_blocks(text: Text, decoding: Decoding) -> Iterator[tuple[int, str]]:
+def checked_blocks(text: Text, decoding: Decoding) -> Iterator[tuple[int, Data]]:
     """Whole lines, each block with the number of lines before it."""
     n_lines = 0
     for block in blocks_of(text, LINE_CUTS):
         try:
-            decoded = decoding.decode(block.data)
+            lines = decoding.checked(block.data)
         except LineFault as fault:
             raise LineFault(fault.cause, n_lines + (fault.line or 0)) from None
-        yield n_lines, decoded
+        yield n_lines, lines
         n_lines += count_line_ends(block.data)
 
 
-def json_rows(lines: str, first_line: int) -> Iterator[dict[str, Any]]:
+def json_rows(lines: Data, first_line: int) -> Iterator[dict[str, Any]]:
     """The slow way, which also takes NaN and lone surrogates, and knows the line at fault."""
     import json
 
-    for number, line in enumerate(lines.encode().splitlines(), first_line):
+    for number, line in enumerate(bytes(lines).splitlines(), first_line):
         if line.strip():
             try:
                 row = json.loads(line.decode())
@@ -61,24 +62,28 @@ def json_rows(lines: str, first_line: int) -> Iterator[dict[str, Any]]:
 def _json_decoder(column: str) -> Any:
     import msgspec
 
-    fields = [("cell", "str | None", None)]
+    fields = [("cell", msgspec.Raw, msgspec.Raw(b"null"))]
     return msgspec.json.Decoder(msgspec.defstruct("Row", fields, rename={"cell": column}, gc=False))
 
 
 def json_column(text: Text, decoding: Decoding, column: str) -> Iterator[Data]:
+    for first_line, lines in checked_blocks(text, decoding):
+        try:
+            found = from_json([row.cell for row in _json_decoder(column).decode_lines(lines)])
+        except (ValueError, RecursionError):  # or msgspec does not take the column's name
+            found = None
+        if found is None:
+            values = (row.get(column) for row in json_rows(lines, first_line))
+            found = cells.from_strings(map(_as_text, values), sys.maxsize)
+        yield found
+
+
+def _as_text(value: Any) -> str | None:
     import json
 
-    for first_line, lines in decoded_blocks(text, decoding):
-        try:
-            found = [row.cell for row in _json_decoder(column).decode_lines(lines)]
-        except (ValueError, RecursionError):  # or msgspec does not take the column's name
-            found = [
-                cell
-                if cell is None or isinstance(cell, str)
-                else json.dumps(cell, ensure_ascii=False)
-                for cell in (row.get(column) for row in json_rows(lines, first_line))
-            ]
-        yield cells.from_strings(found, sys.maxsize)
+    return (
+        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def parquet_column(file: BinaryIO, column: str, start: float, end: float) -> Iterator[Data]:

@@ -6,7 +6,7 @@ import codecs
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from .._kernels.cuts import count_line_ends
+from .._kernels.cuts import count_line_ends, is_utf8
 from ..errors import LineFault, OptionError
 
 if TYPE_CHECKING:
@@ -48,10 +48,10 @@ class Decoding:
         except UnicodeError as error:
             raise LineFault(f"it is not {self.encoding}: {error}") from None
 
-    def decode(self, block: Data) -> str:
-        """Decode what `to_utf8` gave."""
+    def checked(self, block: Data) -> Data:
+        """What `to_utf8` gave, once any bad bytes in it have been replaced or refused."""
         try:
-            return str(block, "utf-8", self.errors)
+            return block if is_utf8(block) else str(block, "utf-8", self.errors).encode()
         except UnicodeDecodeError as error:
             raise self.fault(count_line_ends(memoryview(block)[: error.start])) from None
 

@@ -13,7 +13,7 @@ from .. import extras
 from .._kernels.quotes import whole_rows
 from ..errors import LineFault, brief
 from .blocks import Text
-from .columns import arrow_lines, decoded_blocks, no_such_column
+from .columns import arrow_lines, checked_blocks, no_such_column
 
 if TYPE_CHECKING:
     from .._kernels.memory import Data
@@ -39,9 +39,9 @@ def delimited_column(text: Text, decoding: Decoding, column: str, is_csv: bool) 
     unfinished = b""
     for batch in _batches(text, decoding):
         if header is None:
-            header = _find_header(batch, column, is_csv)
-            batch = batch[header.size :]
-        lines = unfinished + batch.encode()
+            header = _find_header(start := batch.decode(), column, is_csv)
+            batch = start[header.size :].encode()
+        lines = unfinished + batch
         size, is_sound = whole_rows(lines, ord(header.delimiter)) if header.quote else (None, True)
         unfinished = b"" if size is None else lines[size:]
         if not is_sound or len(unfinished) > MAX_ROW:
@@ -52,13 +52,13 @@ def delimited_column(text: Text, decoding: Decoding, column: str, is_csv: bool) 
         raise LineFault(f"a quote is never closed, in the row {brief(row, 60)}")
 
 
-def _batches(text: Text, decoding: Decoding) -> Iterator[str]:
-    batch = ""
-    for _, lines in decoded_blocks(text, decoding):
+def _batches(text: Text, decoding: Decoding) -> Iterator[bytes]:
+    batch = b""
+    for _, lines in checked_blocks(text, decoding):
         batch += lines
         if len(batch) >= BATCH_SIZE:
             yield batch
-            batch = ""
+            batch = b""
     if batch.strip():
         yield batch
 

@@ -120,14 +120,14 @@ class Sources:
 
     def _find_json_column(self, shards: list[Any], column: str) -> None:
         """Rows may lack it, but not all of them. Nearly always the first settles that."""
-        from .columns import decoded_blocks, json_rows, no_such_column
+        from .columns import checked_blocks, json_rows, no_such_column
 
         decoding = self.form.decoding
         reader = Reader(self.form, Cuts(b""), lambda _: None, mapped=False, step=1 << 16)
         columns: dict[str, Any] | None = None
         for shard in shards:
             try:
-                for first_line, lines in decoded_blocks(shard.rows(reader), decoding):
+                for first_line, lines in checked_blocks(shard.rows(reader), decoding):
                     for row in json_rows(lines, first_line):
                         if column in row:
                             return

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._kernels.matches import DEAD, EDGE, FIRST_TRY, NEXT_TRY
-from .patterns import ASCII, CHARACTERS, character_test, sequence, tree_of
+from .patterns import ASCII, CHARACTERS, character_test, is_ascii, sequence, tree_of
 
 MAX_STEPS = 1000
 MATCH = 0  # the last step
@@ -36,7 +36,8 @@ class State(NamedTuple):
 class Automaton:
     def __init__(self, pattern: re.Pattern[str]) -> None:
         self._tree = tree_of(pattern)
-        self._tests = [re.compile(r"\w", pattern.flags).match]
+        self._tests = [re.compile(r"\w", pattern.flags)]
+        self._ascii_tests: set[re.Pattern[str]] = set()
         self._test_numbers: dict[str, int] = {}
         self._steps = [Step("MATCH", [])]
         self._start = self._add_all(_never_empty(self._tree), MATCH)
@@ -46,7 +47,9 @@ class Automaton:
         self._states: Numbering = Numbering(NEXT_TRY + 1)
 
     def kind_of(self, character: str) -> int:
-        return self._kinds[frozenset(n for n, test in enumerate(self._tests) if test(character))]
+        return self._kinds[
+            frozenset(n for n, test in enumerate(self._tests) if test.match(character))
+        ]
 
     def move(self, number: int, kind: int) -> tuple[int, bool]:
         """The next state, and whether a match ends just before this character."""
@@ -64,16 +67,18 @@ class Automaton:
         state = State(tuple(dict.fromkeys(following)), self.has_anchors and is_word)
         return self._states[state] if following else DEAD, has_matched
 
-    def openers(self) -> bytes:
-        """The ASCII characters with which a match can begin."""
-        sides = None, False, True
-        tests = {
-            step.test
+    def openers(self) -> tuple[bytes, bool]:
+        """The ASCII characters with which a match can begin, and whether any other can."""
+        sides = (None, False, True) if self.has_anchors else (False,)
+        tests = [
+            self._tests[step.test]
             for before in sides
             for after in sides
             for step in self._reached(State((self._start,), before), after)
-        }
-        return "".join(c for c in ASCII if any(n and self._tests[n](c) for n in tests)).encode()
+            if step.test
+        ]
+        found = {character for test in tests for character in filter(test.match, ASCII)}
+        return "".join(found).encode(), not self._ascii_tests.issuperset(tests)
 
     def _reached(self, state: State, precedes_word: bool | None) -> Iterator[Step]:
         """The steps that take a character or end a match, in order of preference."""
@@ -125,7 +130,9 @@ class Automaton:
     def _test_of(self, item: tuple[Any, Any]) -> int:
         if repr(item) not in self._test_numbers:
             self._test_numbers[repr(item)] = len(self._tests)
-            self._tests.append(character_test(self._tree, item).match)
+            self._tests.append(character_test(self._tree, item))
+            if is_ascii(self._tree, item):
+                self._ascii_tests.add(self._tests[-1])
         return self._test_numbers[repr(item)]
 
     def _test_of_leading_run(self) -> int | None:

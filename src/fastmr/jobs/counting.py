@@ -256,7 +256,7 @@ class Counting(NamedTuple):
         before, data = counter.n_lines, block.data
         try:
             while not counter.feed(data):
-                data = self.form.decoding.decode(data[counter.position :]).encode()
+                data = self.form.decoding.checked(data[counter.position :])
         except LineFault as fault:
             if isinstance(fault, RecordFailed):
                 rest = bytes(data[counter.position :])

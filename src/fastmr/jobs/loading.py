@@ -116,7 +116,7 @@ def _load(form: Form, with_bom: set[str], workspace: Workspace, pack: Pack) -> O
             pieces.append(workspace.write_run(partial(write_counts, parser.entries)))
 
     def consume(split: Split, block: Block) -> int:
-        data = form.decoding.decode(block.data).encode()
+        data = bytes(form.decoding.checked(block.data))
         n_lines = count_line_ends(data)
         if block.follows_bom and split.name in with_bom:
             data = BOM + data

@@ -60,6 +60,15 @@ def character_test(tree: Any, item: tuple[Any, Any]) -> re.Pattern[str]:
     return test
 
 
+def is_ascii(tree: Any, item: tuple[Any, Any]) -> bool:
+    """Whether one of the tree's CHARACTERS plainly matches nothing else."""
+    operator, argument = str(item[0]), item[1]
+    if operator == "IN":
+        return all(is_ascii(tree, member) for member in argument)
+    last = argument if operator == "LITERAL" else argument[1] if operator == "RANGE" else 128
+    return bool(last < 128 and not tree.state.flags & re.IGNORECASE)
+
+
 def _is_plain_group(operator: Any, argument: Any) -> bool:
     return str(operator) == "SUBPATTERN" and not argument[1] and not argument[2]  # sets no flags
 

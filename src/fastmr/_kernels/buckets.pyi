@@ -8,7 +8,11 @@ SECRETS_SIZE: int
 
 class Buckets:
     def __init__(
-        self, secrets: bytes, budget: int, spill: Callable[[Callable[[RunWriter], None]], object]
+        self,
+        secrets: bytes,
+        first_budget: int,
+        budget: int,
+        spill: Callable[[Callable[[RunWriter], None]], object],
     ) -> None: ...
     def take(self, entries: Entries) -> None: ...
     def flush(self) -> None: ...

@@ -33,20 +33,22 @@ cdef enum:
 cdef class Buckets:
     """Works in `budget` bytes, and calls `spill(write)` for each run, to have it written.
 
+    It starts in `first_budget`, since memory that it has used before is quicker to fill.
     The tasks of a job share their `secrets`, so that a key has the same bucket in all.
     """
 
     cdef u64 secrets[4]
     cdef size_t budget
+    cdef size_t limit  # for now
     cdef object spill
     cdef list owned
     cdef PyObject* buckets[N_BUCKETS]  # the same buffers, for use without the GIL
     cdef u64 totals[N_BUCKETS]
     cdef size_t size
 
-    def __cinit__(self, bytes secrets, size_t budget, spill):
+    def __cinit__(self, bytes secrets, size_t first_budget, size_t budget, spill):
         memcpy(self.secrets, <const char*>secrets, SECRETS_SIZE)
-        self.budget, self.spill = budget, spill
+        self.limit, self.budget, self.spill = min(first_budget, budget), budget, spill
 
     def take(self, Entries entries not None):
         """Empty the entries into the buckets."""
@@ -64,7 +66,7 @@ cdef class Buckets:
                 number = hash_key(key_of(entry), self.secrets) % N_BUCKETS
                 self.size += put_entry(<Buffer>self.buckets[number], entry)
                 self.totals[number] += entry.count
-                if self.size + self.size // 2 > self.budget:  # a buffer grows by half
+                if self.size + self.size // 2 > self.limit:  # a buffer grows by half
                     with gil:
                         self.flush()
             entries.clear()
@@ -73,6 +75,7 @@ cdef class Buckets:
         """Spill what has been taken so far."""
         if self.size:
             self.spill(self.write_run)
+            self.limit = min(self.limit + self.limit // 4, self.budget)
 
     def write_run(self, RunWriter out not None):
         cdef Buffer bucket, key = Buffer()

@@ -31,6 +31,7 @@ cdef class Fields(LineScanner):
     cdef Buffer ranges  # spans of field numbers from 0
     cdef size_t n_needed  # the fields that a line must have
     cdef size_t n_used  # the fields that matter
+    cdef size_t reach  # how far into a line those have been seen to go
     cdef Buffer separator  # empty for runs of blanks
     cdef Buffer joiner
     cdef ByteSet separator_set
@@ -108,9 +109,7 @@ cdef class Fields(LineScanner):
         if self.quoted or self.separator.size > 1:
             return self.split_bytewise(line, fields)
         if not self.separator.size:
-            spans = room_for_runs(self.fields, line)
-            fields[0] = Spans(line.data, spans, self.loops.runs(line, BLANKS, False, spans))
-            return 0
+            return self.split_at_blanks(line, fields)
         cdef u32* ends = room_for_positions(self.positions, line)
         cdef size_t i, start = 0, n = self.loops.members(line, self.separator_set, ends)
         ends[n] = line.size
@@ -119,6 +118,16 @@ cdef class Fields(LineScanner):
         for i in range(n):
             spans[i] = Span(start, ends[i])
             start = ends[i] + 1
+        fields[0] = Spans(line.data, spans, n)
+        return 0
+
+    cdef inline int split_at_blanks(self, Bytes line, Spans* fields) except -1 nogil:
+        cdef Span* spans = room_for_runs(self.fields, line)
+        cdef Bytes start = bytes_at(line.data, min(line.size, self.reach))
+        cdef size_t n = self.loops.runs(start, BLANKS, False, spans)
+        if start.size < line.size and n <= self.n_used:  # the last that matters may be cut short
+            self.reach += 64
+            n = self.loops.runs(line, BLANKS, False, spans)
         fields[0] = Spans(line.data, spans, n)
         return 0
 

@@ -46,6 +46,15 @@ cdef inline u64 within(size_t n_left) noexcept nogil:
     return ~(<u64>0) if n_left >= 64 else (<u64>1 << n_left) - 1
 
 
+cdef inline u32* write_few_positions(u32* out, u64 mask, u32 base) noexcept nogil:
+    cdef u32* end = out + count_bits(mask)
+    cdef size_t i
+    for i in range(4):
+        out[i] = base + lowest_bit(mask | <u64>1 << 63)
+        mask &= mask - 1
+    return end
+
+
 cdef inline size_t line_ends(Chunk chunk, u64 real, u64* after_cr) noexcept nogil:
     cdef u64 cr = chunk_equal(chunk, b"\r")
     cdef u64 lone_lf = chunk_equal(chunk, b"\n") & ~(cr << 1 | after_cr[0])
@@ -138,7 +147,10 @@ cdef class LevelLoops(Loops):
         for at in range(0, text.size, 64):
             prefetch(text.data + at + READ_AHEAD)
             mask = chunk_in(chunk_load(text.data + at), wanted.rows) & within(text.size - at)
-            end = write_positions(end, mask, at, BIT_LISTS)
+            if count_bits(mask) > 4:
+                end = write_positions(end, mask, at, BIT_LISTS)
+            else:  # as line ends are, as a rule
+                end = write_few_positions(end, mask, at)
         return end - out
 
     cdef size_t characters(self, Bytes text, ByteSet wanted, u32* out) noexcept nogil:

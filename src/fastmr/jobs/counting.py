@@ -26,12 +26,13 @@ from .base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
 if TYPE_CHECKING:
     from .._kernels.cuts import Cuts
     from .._kernels.entries import Entries
+    from .._kernels.run import RunWriter
     from .._kernels.scan import Scanner
     from .._kernels.sieve import Sieve
     from ..inputs.sources import Source
 
 STRIPE = 16 << 20
-MOST_BUCKETS = 1 << 30
+FIRST_BUCKETS, MOST_BUCKETS = 32 << 20, 1 << 30
 FILTER_CACHE = 64 << 20  # for keys that have yet to be judged
 
 
@@ -237,13 +238,15 @@ class Counting(NamedTuple):
         def sort(entries: Entries) -> None:
             runs.append(workspace.write_run(partial(write_counts, entries)))
 
-        for_buckets = min(budget // 3 if self.drops_rare_keys else budget * 2 // 3, MOST_BUCKETS)
-        buckets = Buckets(
-            self.secrets, for_buckets, lambda fill: dealt.append(workspace.write_run(fill))
-        )
+        def deal(fill: Callable[[RunWriter], None]) -> None:
+            dealt.append(workspace.write_run(fill))
+
         if self.drops_rare_keys:
-            counter = Counter(scanner, sieve, budget - for_buckets, buckets.take, buckets.take)
-        else:
+            buckets = Buckets(self.secrets, FIRST_BUCKETS, min(budget // 3, MOST_BUCKETS), deal)
+            budget = budget * 2 // 3
+            counter = Counter(scanner, sieve, budget, buckets.take, buckets.take)
+        else:  # they are used only once the table has become small
+            buckets = Buckets(self.secrets, MOST_BUCKETS, min(budget * 2 // 3, MOST_BUCKETS), deal)
             counter = Counter(scanner, sieve, budget, sort, buckets.take)
         reader = reader_in(workspace, self.form, self.keys.cuts, self.step)
         reader.read(pack, partial(self._feed, counter))

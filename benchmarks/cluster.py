@@ -1,4 +1,4 @@
-"""Times word count on two running Dask workers, through the API: cluster.py [--peers]"""
+"""Times word count on two running Dask workers: cluster.py [--peers] [CORPUS...]"""
 
 import statistics
 import subprocess
@@ -53,12 +53,12 @@ def row(client, path):
         shuffled = n_bytes_shuffled(client) - before
     assert counts == local
     del counts
+    yield from (path.stem, f"{shuffled / 1e6:.1f}")
+    yield from (f"{statistics.median(times):.3g}" for times in (local_times, cluster_times))
     peers = [lambda: with_bag(client, path), lambda: with_spark(path)] * ("--peers" in sys.argv)
-    times = [statistics.median(local_times), statistics.median(cluster_times)]
     for seconds, n_keys in map(timed, peers):
         assert abs(n_keys - len(local)) <= len(local) / 1000  # str.split knows a few more spaces
-        times.append(seconds)
-    return path.stem, f"{shuffled / 1e6:.1f}", *(f"{seconds:.3g}" for seconds in times)
+        yield f"{seconds:.3g}"
 
 
 if __name__ == "__main__":
@@ -67,5 +67,7 @@ if __name__ == "__main__":
     with distributed.Client(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as dask_client:
-        for corpus in (corpora.prose, corpora.code):
-            print("|", " | ".join(row(dask_client, corpus())), "|", flush=True)
+        for name in [word for word in sys.argv[1:] if word != "--peers"] or ["prose", "code"]:
+            for cell in row(dask_client, getattr(corpora, name)()):
+                print("|", cell, end=" ", flush=True)  # the peers take minutes
+            print("|")

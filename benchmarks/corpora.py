@@ -271,7 +271,7 @@ json_lines = corpus("documents.jsonl")(functools.partial(write_json_lines, engli
 
 @corpus("german.txt")
 def german(path):
-    """No kernel was tuned on this one. Its rarer spaces go, since `str.split` cuts at them."""
+    """Its rarer spaces go, since `str.split` cuts at them."""
     book = debian("dict-freedict-deu-eng") / "share/dictd/freedict-deu-eng.dict.dz"
     text = re.sub(r"[^\S \n]", " ", clean(gzip.decompress(book.read_bytes())).decode())
     repeat(path, text[text.index("\n", len(text) // 100) + 1 :].encode(), GB)

@@ -1,6 +1,6 @@
 """Times each feature at three sizes, as a command and in a running program: sizes.py [JOB...]
 
-The text is one that nothing was tuned on. Each cell is the fastest peer's time over fastmr's.
+Each cell is the fastest peer's time over fastmr's.
 """
 
 import shlex

@@ -13,7 +13,10 @@ OWN_CGROUPS = "/proc/self/cgroup"
 
 
 def n_cpus() -> int:
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        allowed = len(os.sched_getaffinity(0))
+    else:
+        allowed = os.cpu_count() or 1
     return min(allowed, cpu_quota() or allowed)
 
 

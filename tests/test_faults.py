@@ -92,7 +92,9 @@ def test_three_deaths_name_the_split_and_the_signal():
 def test_a_signal_to_the_command_leaves_nothing(sent, status, temp_dir):
     arguments = [write("job.py", SLOW_JOB), write("a.txt", TEXT), "--output-dir=out", "--workers=2"]
     with subprocess.Popen(
-        [*COMMAND, "run", *arguments, "--temp-dir", temp_dir], stderr=subprocess.PIPE
+        [*COMMAND, "run", *arguments, "--temp-dir", temp_dir],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # even under nohup
     ) as job:
         wait_for(lambda: len(list(Path().glob("started-*"))) == 2)
         workers = psutil.Process(job.pid).children()

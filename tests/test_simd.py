@@ -37,6 +37,7 @@ def test_x86(level):
         "#define _mm_aesenc_si128 __builtin_ia32_aesenc128\n"  # SIMDe lacks this one
         "#define _mm_testz_si128 __builtin_ia32_ptestz128\n",  # and gets this one wrong
     )
+    write("emmintrin.h", "#include <immintrin.h>\n")
     flags = [
         "-I.",
         "-maes",

@@ -74,16 +74,16 @@ def json_column(text: Text, decoding: Decoding, column: str) -> Iterator[Data]:
             found = None
         if found is None:
             values = (row.get(column) for row in json_rows(lines, first_line))
-            found = cells.from_strings(map(_as_text, values), sys.maxsize)
+            found = cells.from_strings(_as_texts(values), sys.maxsize)
         yield found
 
 
-def _as_text(value: Any) -> str | None:
+def _as_texts(values: Iterable[Any]) -> Iterator[str | None]:
     import json
 
-    return (
-        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    )
+    for value in values:
+        is_text = value is None or isinstance(value, str)
+        yield value if is_text else json.dumps(value, ensure_ascii=False)
 
 
 def parquet_column(file: BinaryIO, column: str, start: float, end: float) -> Iterator[Data]:

@@ -243,8 +243,7 @@ class Counting(NamedTuple):
 
         if self.drops_rare_keys:
             buckets = Buckets(self.secrets, FIRST_BUCKETS, min(budget // 3, MOST_BUCKETS), deal)
-            budget = budget * 2 // 3
-            counter = Counter(scanner, sieve, budget, buckets.take, buckets.take)
+            counter = Counter(scanner, sieve, budget * 2 // 3, buckets.take, buckets.take)
         else:  # they are used only once the table has become small
             buckets = Buckets(self.secrets, MOST_BUCKETS, min(budget * 2 // 3, MOST_BUCKETS), deal)
             counter = Counter(scanner, sieve, budget, sort, buckets.take)

@@ -65,7 +65,7 @@ class Local(Store):
             raise OSError(error.errno, error.strerror, file.name) from None
         try:
             mapped = mapped and end - start >= MAP_FROM
-            spares = _Spares() if end - start > REUSE_FROM else os
+            read = _Spares().read if end - start > REUSE_FROM else os.read
             if mapped:
                 _verify(file, descriptor)
             while start < end:
@@ -73,7 +73,7 @@ class Local(Store):
                 if chunk is None:
                     if start:
                         os.lseek(descriptor, start, os.SEEK_SET)
-                    chunk = spares.read(descriptor, min(step, end - start))
+                    chunk = read(descriptor, min(step, end - start))
                 start += len(chunk)
                 if not mapped and (start == end or not chunk):
                     _verify(file, descriptor)

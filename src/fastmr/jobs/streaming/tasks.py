@@ -87,7 +87,7 @@ class Tasks(NamedTuple):
             nonlocal n_lines
             for block in blocks:
                 workspace.advance(0)
-                n_lines += bytes(block).count(b"\n")
+                n_lines += count_line_ends(block)
                 yield block
 
         blocks = filter(None, partition.blocks(counters))

@@ -9,6 +9,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 KERNELS = Path("src/fastmr/_kernels")
+CORE = KERNELS / "core"
 MSVC = sys.platform == "win32"
 SANITIZE = bool(os.environ.get("FASTMR_SANITIZE"))
 
@@ -33,8 +34,8 @@ def kernel(name: str, source: Path, flags: list[str]) -> Extension:
     return Extension(
         f"fastmr._kernels.{name}",
         [str(source)],
-        include_dirs=[str(KERNELS)],
-        depends=[str(KERNELS / "platform.h")],
+        include_dirs=[str(CORE)],
+        depends=[str(header) for header in CORE.glob("*.h")],
         extra_compile_args=[*tuning, *checks, *flags],
         extra_link_args=checks,
     )
@@ -53,10 +54,11 @@ def translate(extensions: list[Extension], folder: str) -> list[Extension]:
     return cythonize(extensions, build_dir=build_dir, compiler_directives=directives, quiet=True)
 
 
-sources = sorted(path for path in KERNELS.glob("*.pyx") if path.stem != "loops")
-extensions = translate([kernel(path.stem, path, []) for path in sources], "common")
+sources = sorted(path for path in KERNELS.glob("*/*.pyx") if path.stem != "loops")
+common = [kernel(f"{path.parent.name}.{path.stem}", path, []) for path in sources]
+extensions = translate(common, "common")
 for level, level_flags in simd_levels().items():
     flags = [*level_flags, f"-DSIMD_{level.upper()}", *([] if MSVC else ["-funroll-loops"])]
-    extensions += translate([kernel(f"loops_{level}", KERNELS / "loops.pyx", flags)], level)
+    extensions += translate([kernel(f"core.loops_{level}", CORE / "loops.pyx", flags)], level)
 
 setup(ext_modules=extensions, options={"build_ext": {"parallel": os.cpu_count()}})

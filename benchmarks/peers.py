@@ -298,7 +298,7 @@ def hadoop(job, output, path):
     jars, folder = f"{root}/build/tools/hadoop/*", os.path.dirname(output)
     if not os.path.exists(f"{folder}/Jobs.class"):
         subprocess.run(
-            ["javac", "-cp", jars, "-d", folder, f"{root}/tests/hadoop/Jobs.java"], check=True
+            ["javac", "-cp", jars, "-d", folder, f"{root}/tests/acceptance/Jobs.java"], check=True
         )
     parts = f"{folder}/{os.getpid()}"
     subprocess.run(

@@ -5,13 +5,13 @@ from functools import partial
 import corpora
 import pytest
 
-from fastmr._kernels import simd
-from fastmr._kernels.count import Counter
-from fastmr._kernels.merge import Merger
-from fastmr._kernels.render import Renderer
-from fastmr._kernels.run import Run, RunWriter
-from fastmr._kernels.sort import write_counts
-from fastmr.jobs.tokenizers import Native
+from fastmr._kernels.core import simd
+from fastmr._kernels.count.counter import Counter
+from fastmr._kernels.formats.render import Renderer
+from fastmr._kernels.runs.merge import Merger
+from fastmr._kernels.runs.run import Run, RunWriter
+from fastmr._kernels.runs.sort import write_counts
+from fastmr.jobs.counting.tokenizers import Native
 
 
 @pytest.fixture(scope="module")

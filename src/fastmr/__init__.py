@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from .errors import Error as Error
     from .errors import JobError as JobError
     from .inputs.streams import texts as texts
-    from .jobs.fields import field_count as field_count
+    from .jobs.counting.fields import field_count as field_count
+    from .jobs.counting.words import word_count as word_count
     from .jobs.loading import load as load
-    from .jobs.mapreduce import map_reduce as map_reduce
-    from .jobs.words import word_count as word_count
+    from .jobs.python.job import map_reduce as map_reduce
     from .results.counts import Counts as Counts
     from .results.result import Result as Result
 
@@ -27,11 +27,11 @@ _MODULES = {
     "JobError": "errors",
     "Result": "results.result",
     "context": "contexts",
-    "field_count": "jobs.fields",
+    "field_count": "jobs.counting.fields",
     "load": "jobs.loading",
-    "map_reduce": "jobs.mapreduce",
+    "map_reduce": "jobs.python.job",
     "texts": "inputs.streams",
-    "word_count": "jobs.words",
+    "word_count": "jobs.counting.words",
 }
 __all__ = [
     "Counts", "Error", "JobError", "Result", "__version__", "context", "field_count", "load",

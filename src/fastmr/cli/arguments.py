@@ -64,7 +64,7 @@ class Parser(argparse.ArgumentParser):
 
 class Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
-        from .._kernels.simd import level
+        from .._kernels.core.simd import level
 
         print(f"fastmr {VERSION} ({level()})")
         parser.exit()

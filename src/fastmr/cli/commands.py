@@ -54,16 +54,16 @@ def _counting_job(command: str, options: dict[str, Any]) -> Job:
     if "stopwords" in options:
         options["stopwords"] = read_lines(options["stopwords"])
     if command == "words":
-        from ..jobs.words import WordJob
+        from ..jobs.counting.words import WordJob
 
         return WordJob(**options)
-    from ..jobs.fields import FieldJob
+    from ..jobs.counting.fields import FieldJob
 
     return FieldJob(**options)
 
 
 def _python_job(options: dict[str, Any]) -> Job:
-    from ..jobs.mapreduce import MapReduceJob
+    from ..jobs.python.job import MapReduceJob
 
     with open(path := options.pop("job"), "rb") as file:
         source = file.read()

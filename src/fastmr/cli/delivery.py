@@ -8,11 +8,11 @@ from contextlib import ExitStack, suppress
 from typing import Any, BinaryIO, TextIO, cast
 
 from ..engine import Engine
-from ..engine.pieces import Segment
+from ..engine.runs import Segment
 from ..errors import OptionError, whole_number
 from ..jobs.base import Job
-from ..results import files
-from ..results.text import COUNTS
+from ..results.formats import files
+from ..results.formats.text import COUNTS
 from ..storage import store_for
 from ..storage.compression import compress
 
@@ -48,7 +48,7 @@ class Delivery:
         if self.wants_total and self.form.style == "parquet":
             raise OptionError("--total is one number, which needs no Parquet file")
         if self.plot is not None:
-            from ..results.plot import check_plot
+            from ..results.formats.plot import check_plot
 
             check_plot(self.plot, self.top or PLOT_TOP)
 
@@ -59,7 +59,7 @@ class Delivery:
         with ExitStack() as stack:
             engine = stack.enter_context(job.engine())
             if self.folder is not None:
-                from ..results import parts
+                from ..results.formats import parts
 
                 n_parts = parts.n_parts_from("reducers", self.n_parts)
                 folder = stack.enter_context(parts.output_folder(engine, self.folder))
@@ -78,7 +78,7 @@ class Delivery:
                 self._put_lines(engine, job, segments)
 
     def _draw(self, engine: Engine, segments: list[Segment]) -> None:
-        from ..results.plot import plot
+        from ..results.formats.plot import plot
         from ..results.ranking import commonest
 
         plot(_items(commonest(engine, segments, self.top or PLOT_TOP)), self.plot)

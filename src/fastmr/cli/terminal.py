@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TextIO
 from ..results.display import visible
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 EIGHTHS = " ▏▎▍▌▋▊▉"
 

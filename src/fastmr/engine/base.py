@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeVar
 
-from .pieces import Piece
 from .progress import Progress
 from .resources import Resources
+from .runs import Piece
 from .scratch import Scratch
 from .workspace import Workspace
 

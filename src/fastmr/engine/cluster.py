@@ -18,18 +18,18 @@ from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from .. import extras
-from .._kernels.run import RunWriter
+from .._kernels.runs.run import RunWriter
 from ..errors import WorkerError
 from ..shipping import Failure
 from ..version import VERSION
 from .base import Engine, R, W
-from .pieces import Elsewhere, Held, Piece, Segment, open_run
 from .resources import Resources, budget_from
+from .runs import Elsewhere, Held, Piece, Segment, open_run
 from .scratch import Scratch
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 CONNECT_TIMEOUT = 5  # seconds
 WORKER_TIMEOUT = 60

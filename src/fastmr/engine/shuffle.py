@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from ..storage.local import discard
 from . import machine
 from .base import Engine
-from .pieces import Piece, Segment
+from .runs import Piece, Segment
 from .workspace import Workspace
 
 MAX_FAN_IN = 128

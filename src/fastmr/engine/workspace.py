@@ -7,13 +7,13 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from .._kernels.run import RunWriter
+from .._kernels.runs.run import RunWriter
 from ..storage.local import blaming
-from .pieces import Piece
+from .runs import Piece
 from .scratch import new_path
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 
 class Workspace(NamedTuple):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..errors import LineFault
 
 if TYPE_CHECKING:
-    from .._kernels.cuts import Cuts
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
+    from .._kernels.scan.cuts import Cuts
 
 BOM = b"\xef\xbb\xbf"
 MAX_RECORD = 256 << 20

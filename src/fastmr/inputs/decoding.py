@@ -6,11 +6,11 @@ import codecs
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from .._kernels.cuts import count_line_ends, is_utf8
+from .._kernels.scan.cuts import count_line_ends, is_utf8
 from ..errors import LineFault, OptionError
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 # In these families, no byte below "0" is ever a part of another character.
 SPLITTABLE = ("ascii", "big5", "cp", "euc", "gb", "iso8859", "koi8", "mac", "shift_jis")

@@ -12,8 +12,8 @@ from ..storage import File, store_for
 from .blocks import Block, Text, blocks_of
 
 if TYPE_CHECKING:
-    from .._kernels.cuts import Cuts
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
+    from .._kernels.scan.cuts import Cuts
     from .decoding import Decoding
 
 

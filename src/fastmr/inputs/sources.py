@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import IO, Any, TypeAlias
 
 from .. import extras
-from .._kernels.cuts import Cuts
+from .._kernels.scan.cuts import Cuts
 from ..errors import InputError, LineFault, OptionError, brief
 from ..storage import LOCAL, File, store_for
 from ..storage.base import is_hadoop_marker
@@ -120,7 +120,7 @@ class Sources:
 
     def _find_json_column(self, shards: list[Any], column: str) -> None:
         """Rows may lack it, but not all of them. Nearly always the first settles that."""
-        from .columns import checked_blocks, json_rows, no_such_column
+        from .tables.columns import checked_blocks, json_rows, no_such_column
 
         decoding = self.form.decoding
         reader = Reader(self.form, Cuts(b""), lambda _: None, mapped=False, step=1 << 16)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from .._kernels.cuts import Cuts, count_line_ends
-from .._kernels.scan import LINE_CUTS
+from .._kernels.scan.cuts import Cuts, count_line_ends
+from .._kernels.scan.scanners import LINE_CUTS
 from ..storage import File, store_for
 from ..storage.compression import (
     HEAD_SIZE,
@@ -22,7 +22,7 @@ from .blocks import MAX_RECORD, Block, Text, blocks_of, too_long
 from .reader import Form, Reader, Split
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 EXPANSION = {"": 1, ".gz": 4, ".zst": 4, ".xz": 12, ".bz2": 24}  # by the work that they take
 
@@ -31,7 +31,7 @@ def format_of(name: str, form: Form) -> str | None:
     """ "text", the format of the column's file, or None if its suffix does not say."""
     if form.column is None:
         return "text"
-    from .columns import FORMATS
+    from .tables.columns import FORMATS
 
     return FORMATS.get(split_suffix(name)[0])
 
@@ -44,8 +44,8 @@ def to_text(stored: Text, name: str, form: Form) -> Text:
         text = stored._replace(chunks=form.decoding.to_utf8(stored.chunks), encoding=encoding)
     if form.column is None:
         return text
-    from .columns import json_column
-    from .delimited import delimited_column
+    from .tables.columns import json_column
+    from .tables.delimited import delimited_column
 
     file_format = format_of(name, form)
     if file_format == "json":
@@ -64,7 +64,7 @@ def unpacked(chunks: Iterable[Data]) -> Iterator[Data]:
 
 
 def parquet_text(file: File, reader: Reader, start: int, end: int) -> Iterator[Data]:
-    from .columns import parquet_column
+    from .tables.columns import parquet_column
 
     assert reader.form.column is not None
     size, n_unreported = max(file.size, 1), end - start

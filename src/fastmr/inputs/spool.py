@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from itertools import count
 from typing import BinaryIO, NamedTuple
 
-from .._kernels.cuts import count_line_ends
+from .._kernels.scan.cuts import count_line_ends
 from ..storage import LOCAL, File, notes
 from ..storage.local import blaming, discard
 from .blocks import BOM, Block

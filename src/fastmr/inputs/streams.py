@@ -14,7 +14,7 @@ from .reader import Reader, Split
 from .splits import to_text, unpacked
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 ROWS_AT_A_TIME = 1 << 12
 
@@ -69,8 +69,8 @@ class Strings(Split):
         return Text(self._chunks(reader))
 
     def _chunks(self, reader: Reader) -> Iterator[Data]:
-        from .._kernels.cells import from_strings
-        from .columns import arrow_lines
+        from .._kernels.formats.cells import from_strings
+        from .tables.columns import arrow_lines
 
         strings: Any = self.strings
         chunks: Iterable[Data]

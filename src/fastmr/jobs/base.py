@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar
 
 from ..engine import Engine, Resources, open_engine
-from ..engine.pieces import Piece, Segment
+from ..engine.runs import Piece, Segment
 from ..engine.scratch import new_path
 from ..engine.workspace import Workspace
 from ..errors import OptionError
@@ -18,11 +18,11 @@ from ..inputs.plan import Planner, Policy
 from ..inputs.reader import Form, Pack, Reader
 from ..inputs.sources import Source, Sources
 from ..inputs.spool import Spool
+from ..results.formats.text import Kind
 from ..results.stored import Origin
-from ..results.text import Kind
 
 if TYPE_CHECKING:
-    from .._kernels.cuts import Cuts
+    from .._kernels.scan.cuts import Cuts
 
 P = TypeVar("P", bound=Pack)
 READ_SIZE = 1 << 18  # small enough to stay in the cache between reading and scanning

@@ -10,28 +10,28 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from .. import extras
-from .._kernels.cuts import count_line_ends
-from .._kernels.parse import JSON, TSV, Parser
-from .._kernels.scan import LINE_CUTS
-from .._kernels.sort import write_counts
+from .._kernels.formats.parse import JSON, TSV, Parser
+from .._kernels.runs.sort import write_counts
+from .._kernels.scan.cuts import count_line_ends
+from .._kernels.scan.scanners import LINE_CUTS
 from ..engine import Engine
-from ..engine.pieces import Piece
+from ..engine.runs import Piece
 from ..engine.workspace import Workspace
 from ..errors import InputError, LineFault, brief
 from ..inputs.blocks import BOM, Block
 from ..inputs.reader import Form, Pack, Reader, Split
 from ..inputs.splits import Range, Whole
 from ..results.counts import Counts, check_total
-from ..results.files import STYLES
+from ..results.formats.files import STYLES
 from ..storage import store_for
 from ..storage.compression import split_suffix
 from .base import READ_SIZE, Options, Outcome, reader_in
-from .counting import TallyJob
+from .counting.job import TallyJob
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 LOAD_COST = 2
 PARQUET_EXPANSION = 4
@@ -180,7 +180,7 @@ def _load(
 
 def _parquet_columns(split: Split) -> Iterator[tuple[Data, Data, Data]]:
     """The offsets of the keys, their text, and the counts."""
-    from ..inputs.columns import parquet_batches
+    from ..inputs.tables.columns import parquet_batches
 
     assert isinstance(split, Range)
     pa, size = extras.need("pyarrow"), max(split.file.size, 1)

@@ -9,17 +9,17 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from .. import extras
-from .._kernels import export
-from .._kernels.lookup import Lookup
+from .._kernels.runs import export
+from .._kernels.runs.lookup import Lookup
 from ..engine import Resources
-from ..engine.pieces import Piece, open_run
+from ..engine.runs import Piece, open_run
 from ..engine.shuffle import cut, merge
 from ..errors import whole_number
+from .formats.text import COUNTS
 from .stored import PREVIEW, Origin, Stored
-from .text import COUNTS
 
 if TYPE_CHECKING:
-    from .._kernels.run import Run
+    from .._kernels.runs.run import Run
 
 MAX_TOTAL = 2**63 - 1
 PICKLE_VERSION = 1
@@ -95,8 +95,8 @@ class Counts(Lookup, Stored, Mapping[str, int]):
 
         >>> fastmr.word_count("book.txt").plot("words.png", top=10)
         """
-        from .files import check_target
-        from .plot import check_plot, plot
+        from .formats.files import check_target
+        from .formats.plot import check_plot, plot
 
         check_plot(path := os.fspath(path), whole_number("top", top))
         check_target(path, self._files)

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
-from .._kernels.rank import rank, unrank
+from .._kernels.runs.rank import rank, unrank
 from ..engine import Engine
-from ..engine.pieces import Piece, Segment, Stretch
+from ..engine.runs import Piece, Segment, Stretch
 from ..engine.shuffle import MERGE_COST, shuffle
 from ..engine.workspace import Workspace
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from .. import extras
 from ..engine import Resources
-from ..engine.pieces import Piece
+from ..engine.runs import Piece
 from ..errors import brief
+from .formats.text import Kind
 from .stored import PREVIEW, Origin, Stored
-from .text import Kind
 
 
 class Result(Stored):
@@ -55,7 +55,7 @@ class Result(Stored):
 
 def restore(pairs: list[tuple[Any, Any]], counters: dict[str, int]) -> Result:
     """Pickles name this function, so its name and its module stay as they are."""
-    from .._kernels.pairs import Output
+    from .._kernels.objects.pairs import Output
 
     pieces: list[Piece] = []
     output = Output(16 << 20, lambda run: pieces.append(Piece.holding(bytes(run))))

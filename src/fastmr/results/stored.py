@@ -8,15 +8,15 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..engine import Engine, Resources, open_engine
-from ..engine.pieces import Piece, Segment, open_run
+from ..engine.runs import Piece, Segment, open_run
 from ..inputs.blocks import Text
 from ..inputs.reader import Reader, Split
 from ..inputs.sources import HasSplits
 from ..storage import File
-from .text import Kind
+from .formats.text import Kind
 
 if TYPE_CHECKING:
-    from .._kernels.run import Run
+    from .._kernels.runs.run import Run
 
 PREVIEW = 10
 
@@ -52,7 +52,7 @@ class Stored(HasSplits):
 
         >>> fastmr.word_count("book.txt").save("counts.tsv.gz")
         """
-        from .files import check_target, save
+        from .formats.files import check_target, save
 
         check_target(path := os.fspath(path), self._files)
         with self._engine() as engine:
@@ -63,7 +63,7 @@ class Stored(HasSplits):
 
         >>> fastmr.word_count("book.txt").save_parts("out", reducers=3)
         """
-        from .parts import n_parts_from, output_folder, save_parts
+        from .formats.parts import n_parts_from, output_folder, save_parts
 
         n_parts = n_parts_from("reducers", reducers)
         with self._engine() as engine, output_folder(engine, os.fspath(folder)) as path:
@@ -75,7 +75,7 @@ class Stored(HasSplits):
         >>> fastmr.word_count("book.txt").to_arrow().column_names
         ['key', 'count']
         """
-        from .tables import to_arrow
+        from .formats.tables import to_arrow
 
         return to_arrow(self._runs(), self._kind)
 

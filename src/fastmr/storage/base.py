@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 UNFINISHED = ".fastmr-unfinished"  # ends the name of a file that is still being written
 

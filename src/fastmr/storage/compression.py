@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from ..errors import LineFault
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma", ".zst": ZSTD}

@@ -14,7 +14,7 @@ from ..errors import InputError, StorageError
 from .base import UNFINISHED, File, Store, is_hidden, not_found
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 MAP_FROM = 1 << 18  # a smaller range is quicker to read than to map

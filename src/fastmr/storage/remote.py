@@ -14,7 +14,7 @@ from ..errors import Error, InputError, OptionError, StorageError
 from .base import UNFINISHED, File, Store, is_hidden, not_found
 
 if TYPE_CHECKING:
-    from .._kernels.memory import Data
+    from .._kernels.core.memory import Data
 
 REQUEST_SIZE = 1 << 23
 CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")

@@ -11,12 +11,12 @@ from itertools import groupby
 from operator import add, itemgetter
 from typing import TYPE_CHECKING
 
-from ..._kernels.scan import LINE_CUTS
+from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import JobError, brief
 from ...inputs.blocks import Text, blocks_of
 
 if TYPE_CHECKING:
-    from ..._kernels.memory import Data
+    from ..._kernels.core.memory import Data
 
 
 def java_double(number: float) -> bytes:

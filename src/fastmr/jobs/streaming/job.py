@@ -9,15 +9,15 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from ..._kernels.scan import LINE_CUTS
+from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine
-from ...engine.pieces import Piece
+from ...engine.runs import Piece
 from ...errors import OptionError
 from ...inputs.plan import Planner, Policy
 from ...inputs.reader import Split
 from ...inputs.splits import Range, Whole
-from ...results.parts import output_folder, partitions
-from ...results.text import COUNTS
+from ...results.formats.parts import output_folder, partitions
+from ...results.formats.text import COUNTS
 from ...storage import is_url, store_for
 from ...storage.base import not_found
 from ..base import Job

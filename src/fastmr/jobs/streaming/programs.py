@@ -19,7 +19,7 @@ from ...engine.process import how_it_ended
 from ...errors import JobError, OptionError
 
 if TYPE_CHECKING:
-    from ..._kernels.memory import Data
+    from ..._kernels.core.memory import Data
 
 UNREAD_ALLOWED = 128 << 10  # Hadoop buffers this much, so it would not notice either
 COUNTER = re.compile(rb"reporter:counter:([^,]*),([^,]*),\s*([-+]?[0-9]{1,18})\s*")

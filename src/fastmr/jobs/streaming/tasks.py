@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._kernels.cuts import count_line_ends
-from ..._kernels.keyfields import KeyFields
-from ..._kernels.scan import LINE_CUTS
-from ..._kernels.streaming import Protocol, Shuffle
-from ...engine.pieces import Piece, Segment
+from ..._kernels.hadoop.keyfields import KeyFields
+from ..._kernels.hadoop.streaming import Protocol, Shuffle
+from ..._kernels.scan.cuts import count_line_ends
+from ..._kernels.scan.scanners import LINE_CUTS
+from ...engine.runs import Piece, Segment
 from ...engine.scratch import new_path
 from ...engine.workspace import Workspace
 from ...errors import JobError, LineFault
 from ...inputs.blocks import Text, blocks_of
 from ...inputs.reader import Form, Pack
-from ...results.parts import Partition, prefix_of, write_part
+from ...results.formats.parts import Partition, prefix_of, write_part
 from ...storage import LOCAL
 from ...storage.local import blaming, discard
 from ..base import READ_SIZE, Outcome, reader_in
@@ -27,7 +27,7 @@ from .programs import Program, Setting
 from .properties import Lines, Properties, environment
 
 if TYPE_CHECKING:
-    from ..._kernels.memory import Data
+    from ..._kernels.core.memory import Data
 
 
 class MapSplit(Pack):

@@ -1,5 +1,0 @@
-from .scan cimport LineScanner
-
-
-cdef class Callback(LineScanner):
-    cdef object tokenize

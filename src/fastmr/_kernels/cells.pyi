@@ -1,6 +1,0 @@
-from collections.abc import Iterable
-
-from .memory import Data
-
-def from_strings(strings: Iterable[object], size: int) -> Data: ...
-def from_arrow(offsets: Data, width: int, n: int, text: Data) -> Data: ...

@@ -1,0 +1,1 @@
+"""Counts keys in a table, and deals those that do not fit into buckets."""

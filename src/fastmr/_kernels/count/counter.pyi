@@ -1,0 +1,20 @@
+from collections.abc import Callable
+
+from ..core.entries import Entries
+from ..core.memory import Data
+from ..scan.filters import Sieve
+from ..scan.scanners import Scanner
+
+class Counter:
+    n_lines: int
+    position: int
+    def __init__(
+        self,
+        scanner: Scanner,
+        sieve: Sieve | None,
+        budget: int,
+        spill: Callable[[Entries], object],
+        pass_on: Callable[[Entries], object],
+    ) -> None: ...
+    def feed(self, block: Data) -> bool: ...
+    def flush(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Renders results as text, and parses tables and saved counts."""

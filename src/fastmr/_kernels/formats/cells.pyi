@@ -1,0 +1,6 @@
+from collections.abc import Iterable
+
+from ..core.memory import Data
+
+def from_strings(strings: Iterable[object], size: int) -> Data: ...
+def from_arrow(offsets: Data, width: int, n: int, text: Data) -> Data: ...

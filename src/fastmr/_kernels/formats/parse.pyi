@@ -1,0 +1,15 @@
+from collections.abc import Callable
+
+from ..core.entries import Entries
+from ..core.memory import Data
+
+TSV: int
+JSON: int
+
+class Parser:
+    entries: Entries
+    position: int
+    row: Data
+    def __init__(self, from_json: Callable[[bytes], tuple[object, object]]) -> None: ...
+    def feed(self, block: Data, delimiter: int) -> bool: ...
+    def feed_columns(self, offsets: Data, text: Data, numbers: Data) -> tuple[str, int] | None: ...

@@ -1,0 +1,185 @@
+"""Reads saved counts back."""
+
+cimport cython
+from libc.string cimport memcmp
+
+from ..core.base cimport Bytes, Spans, bytes_at, cell_at, has_any, i64, load64, span_bytes, u8, u64
+from ..core.entries cimport Entries, add_entry
+from .formulas cimport is_formula
+from ..core.memory cimport Buffer, append, contents, room, to_bytes, to_str, utf8_of
+from ..scan.scanners cimport Lines
+
+cpdef enum:  # in place of a CSV file's delimiter
+    TSV = 9
+    JSON = 0
+
+cdef u64 MAX_TOTAL = (<u64>1 << 63) - 1
+
+
+cdef inline bint is_odd(Bytes text, u8 byte) noexcept nogil:
+    """Whether the byte occurs an odd number of times."""
+    cdef size_t i, n = 0
+    for i in range(text.size):
+        n += text.data[i] == byte
+    return n & 1
+
+
+cdef inline bint strip_end(Bytes* text, const char* end, size_t size) noexcept nogil:
+    if text.size < size or memcmp(text.data + text.size - size, end, size):
+        return False
+    text.size -= size
+    return True
+
+
+cdef inline bint strip_number(Bytes* text, u64* number) noexcept nogil:
+    """Take from the end 1 to 19 digits, which cannot overflow."""
+    cdef size_t end = text.size
+    cdef u64 power = 1
+    number[0] = 0
+    while text.size and b"0" <= text.data[text.size - 1] <= b"9":
+        text.size -= 1
+        number[0] += power * (text.data[text.size] - 48)
+        power *= 10
+    return 0 < end - text.size < 20
+
+
+@cython.final
+cdef class Parser:
+    """Gathers keys and counts in `entries`.
+
+    `from_json(line)` gives the key and the count of a line that `save` would not have written so.
+    """
+
+    cdef readonly Entries entries
+    cdef readonly size_t position  # in the last block, of the line that it stopped at
+    cdef object from_json
+    cdef u64 total
+    cdef Lines lines
+    cdef Buffer key
+    cdef readonly Buffer row  # of CSV, while one of its quotes is open
+
+    def __cinit__(self, from_json):
+        self.from_json, self.entries, self.lines = from_json, Entries(), Lines()
+        self.key, self.row = Buffer(), Buffer()
+
+    def feed(self, block, u8 delimiter):
+        """Take whole lines. At one that is not a key and a count, stop and return False."""
+        cdef Spans lines = self.lines.split(block)
+        cdef Bytes line
+        cdef size_t i, end, size = len(block)
+        cdef bint is_taken = True
+        with nogil:
+            for i in range(lines.n):
+                self.position = lines.items[i].start
+                line = span_bytes(lines.text, lines.items[i])
+                if delimiter == TSV:
+                    is_taken = self.take_tsv(line)
+                elif delimiter == JSON:
+                    is_taken = self.take_json(line)
+                elif self.is_unfinished(line):
+                    end = lines.items[i + 1].start if i + 1 < lines.n else size
+                    append(self.row, bytes_at(line.data, end - self.position))
+                else:
+                    is_taken = self.take_csv(line, delimiter)
+                if not is_taken:
+                    break
+        return is_taken
+
+    def feed_columns(self, offsets, text, numbers):
+        """Take Arrow's buffers. Returns the first row whose number is not a count, if any."""
+        cdef Buffer ends = Buffer(offsets), padded = Buffer(text), counts = Buffer(numbers)
+        cdef Bytes key
+        cdef size_t at
+        with nogil:
+            for at in range(0, counts.size, 8):
+                key = cell_at(padded.data, ends.data + at)
+                if not self.take(key, load64(counts.data + at)):
+                    with gil:
+                        return to_str(key), <i64>load64(counts.data + at)
+
+    cdef inline bint is_unfinished(self, Bytes line) noexcept nogil:
+        """Whether a CSV line ends inside its key's quotes."""
+        if self.row.size:
+            return not is_odd(line, b'"')
+        return line.data[0] == b'"' and is_odd(line, b'"')
+
+    cdef inline bint take_tsv(self, Bytes line) except -1 nogil:
+        cdef u64 count
+        return not line.size or (
+            strip_number(&line, &count) and strip_end(&line, b"\t", 1) and self.take(line, count)
+        )
+
+    cdef inline bint take_csv(self, Bytes line, u8 delimiter) except -1 nogil:
+        cdef u64 count
+        if self.row.size:
+            append(self.row, line)
+            line, self.row.size = contents(self.row), 0
+        if not line.size or line.size == 1 and line.data[0] == delimiter:  # a blank row
+            return True
+        cdef bint is_quoted = strip_end(&line, b'"', 1)
+        if not (
+            strip_number(&line, &count)
+            and (not is_quoted or strip_end(&line, b'"', 1))
+            and strip_end(&line, <const char*>&delimiter, 1)
+        ):
+            return False
+        if line.size and line.data[0] == b'"':
+            line = bytes_at(line.data + 1, line.size - 1)
+            if not (strip_end(&line, b'"', 1) and self.unescape(&line, b'"')):
+                return False
+        elif has_any(line, <const char*>&delimiter, 1):
+            return False
+        if line.size and line.data[0] == b"'" and is_formula(line):
+            line = bytes_at(line.data + 1, line.size - 1)
+        return self.take(line, count)
+
+    cdef inline bint take_json(self, Bytes line) except -1 nogil:
+        cdef Bytes key = line
+        cdef u64 count
+        if (
+            strip_end(&key, b"}", 1)
+            and strip_number(&key, &count)
+            and strip_end(&key, b'", "count": ', 12)
+            and key.size >= 9
+            and not memcmp(key.data, b'{"key": "', 9)
+        ):
+            key = bytes_at(key.data + 9, key.size - 9)
+            if self.unescape(&key, b"\\"):
+                return self.take(key, count)
+        with gil:
+            return self.take_objects(self.from_json(to_bytes(line)))
+
+    cdef bint take_objects(self, tuple row) except -1:
+        key, count = row
+        if type(key) is not str or type(count) is not int or not 0 <= count <= MAX_TOTAL:
+            return False
+        self.key.size = 0
+        append(self.key, utf8_of(key))
+        return self.take(contents(self.key), count)
+
+    cdef inline bint unescape(self, Bytes* text, u8 escape) except -1 nogil:
+        """Drop the escape before a quote or itself. False if either is there in another way."""
+        if not has_any(text[0], b'"\\', 1 + (escape != b'"')):
+            return True
+        self.key.size = 0
+        cdef u8* out = room(self.key, text.size)
+        cdef size_t i = 0
+        cdef bint is_escaped
+        while i < text.size:
+            is_escaped = text.data[i] == escape
+            i += is_escaped
+            if i == text.size or is_escaped != (text.data[i] == escape or text.data[i] == b'"'):
+                return False
+            out[self.key.size] = text.data[i]
+            self.key.size += 1
+            i += 1
+        text[0] = contents(self.key)
+        return True
+
+    cdef inline bint take(self, Bytes key, u64 count) except -1 nogil:
+        if count > MAX_TOTAL - self.total:
+            return False
+        if count:
+            add_entry(self.entries, key, count)
+            self.total += count
+        return True

@@ -1,0 +1,3 @@
+from ..core.memory import Data
+
+def whole_rows(lines: Data, delimiter: int) -> tuple[int, bool]: ...

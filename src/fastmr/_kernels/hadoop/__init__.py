@@ -1,0 +1,1 @@
+"""Hadoop's partitioners, its key fields, and the lines of Streaming."""

@@ -1,0 +1,21 @@
+from ..core.memory import Data
+from ..runs.run import Spill
+from .keyfields import KeyFields
+
+class Protocol:
+    n_lines: int
+    def __init__(self, separator: bytes, n_fields: int, joiner: bytes) -> None: ...
+    def rewrite(self, block: Data) -> Data: ...
+
+class Shuffle:
+    def __init__(
+        self,
+        budget: int,
+        spill: Spill,
+        protocol: Protocol,
+        n_parts: int,
+        partitioner: KeyFields | None,
+        comparator: KeyFields,
+    ) -> None: ...
+    def feed(self, block: Data, only: int = -1) -> None: ...
+    def flush(self) -> None: ...

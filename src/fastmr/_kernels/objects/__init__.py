@@ -1,0 +1,1 @@
+"""Encodes Python keys and values, and drives mappers and reducers."""

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+
+from ..runs.run import Spill
+from .pairs import Sink
+
+class Gather(Sink):
+    def __init__(
+        self,
+        budget: int,
+        spill: Spill,
+        *,
+        values: str,
+        combiner: Callable[..., object] | None,
+        stage: str,
+    ) -> None: ...
+    def flush(self) -> None: ...

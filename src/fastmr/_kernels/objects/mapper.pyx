@@ -1,0 +1,50 @@
+"""Drives a Python mapper."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+
+from ..core.base cimport Bytes, Spans, span_bytes, u64
+from .pairs cimport Sink
+from ..scan.scanners cimport Lines
+
+from fastmr.errors import OWN_FAILURES, RecordFailed
+
+
+@cython.final
+cdef class Mapper:
+    """Calls `function` on each record, and hands what it emits to the sink."""
+
+    cdef object function
+    cdef Sink sink
+    cdef bytes errors
+    cdef Lines lines
+    cdef readonly u64 n_records
+    cdef readonly size_t position  # of the current line, in its block
+
+    def __cinit__(self, function, Sink sink not None, str errors):
+        self.function, self.sink, self.errors = function, sink, errors.encode()
+        self.lines = Lines()
+
+    def feed(self, block):
+        """Map a block of whole lines. One that is not UTF-8 raises UnicodeDecodeError."""
+        cdef Spans lines = self.lines.split(block)
+        cdef Bytes line
+        cdef size_t i
+        for i in range(lines.n):
+            self.position = lines.items[i].start
+            line = span_bytes(lines.text, lines.items[i])
+            self.map(PyUnicode_DecodeUTF8(<const char*>line.data, line.size, self.errors))
+
+    def feed_records(self, records):
+        self.position = 0
+        for record in records:
+            self.map(record)
+
+    cdef inline int map(self, object record) except -1:
+        self.n_records += 1
+        try:
+            return self.sink.put_all(self.function(record))
+        except OWN_FAILURES:
+            raise
+        except (Exception, SystemExit) as error:
+            raise RecordFailed("mapper", record) from error

@@ -1,0 +1,15 @@
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ..core.memory import Data
+from ..runs.run import Run
+
+class Sink:
+    n_pairs: int
+
+class Output(Sink):
+    def __init__(self, run_size: int, spill: Callable[[Data], object]) -> None: ...
+    def extend(self, pairs: Iterable[tuple[Any, Any]]) -> None: ...
+    def flush(self) -> None: ...
+
+def pairs(run: Run) -> Iterator[tuple[Any, Any]]: ...

@@ -1,0 +1,102 @@
+"""Python values as bytes: a tag and then the contents. Only the uncommon types are pickled."""
+
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from libc.string cimport memcpy
+
+from ..core.base cimport Bytes, bytes_at, i64, take_varint, u64
+from .encoded cimport (
+    BYTES, FALSE, FLOAT, INTEGER, LIST, NONE, PICKLED, TEXT, TRUE, TUPLE, Tag, take_integer,
+    take_sized,
+)
+from ..core.memory cimport append, append_byte, append_varint, to_bytes, to_str, utf8_of
+
+from pickle import loads
+
+from fastmr.shipping import dumps
+
+cdef enum:
+    MAX_DEPTH = 4  # deeper than this, pickle takes over, since it can follow a cycle
+
+
+cdef inline int put_sized(Buffer out, Tag tag, Bytes data) except -1:
+    append_byte(out, tag)
+    append_varint(out, data.size)
+    return append(out, data)
+
+
+cdef int put_nested(Buffer out, object value, int depth) except -1:
+    cdef int overflow
+    cdef i64 integer
+    cdef double number
+    cdef Bytes text
+    kind = type(value)
+    if kind is str:
+        try:
+            text = utf8_of(value)
+        except UnicodeEncodeError:
+            pass
+        else:
+            return put_sized(out, TEXT, text)
+    elif kind is int:
+        integer = PyLong_AsLongLongAndOverflow(value, &overflow)
+        if not overflow:
+            append_byte(out, INTEGER)
+            return append_varint(out, <u64>integer << 1 ^ <u64>(integer >> 63))
+    elif kind is float:
+        number = value
+        append_byte(out, FLOAT)
+        return append(out, bytes_at(<const u8*>&number, 8))
+    elif value is None or kind is bool:
+        return append_byte(out, NONE if value is None else TRUE if value else FALSE)
+    elif kind is bytes:
+        return put_sized(out, BYTES, bytes_at(<bytes>value, len(value)))
+    elif (kind is tuple or kind is list) and depth < MAX_DEPTH:
+        append_byte(out, TUPLE if kind is tuple else LIST)
+        append_varint(out, len(value))
+        for item in value:
+            put_nested(out, item, depth + 1)
+        return 0
+    cdef bytes pickled = dumps(value)
+    return put_sized(out, PICKLED, bytes_at(pickled, len(pickled)))
+
+
+cdef int put_value(Buffer out, object value) except -1:
+    return put_nested(out, value, 0)
+
+
+cdef object take_value(const u8** cursor):
+    cdef u8 tag = cursor[0][0]
+    cdef double number
+    cdef size_t i, n
+    cursor[0] += 1
+    if tag == INTEGER:
+        return take_integer(cursor)
+    if tag == TEXT:
+        return to_str(take_sized(cursor))
+    if tag == TUPLE:
+        n = take_varint(cursor)
+        items = PyTuple_New(n)
+        for i in range(n):
+            item = take_value(cursor)
+            Py_INCREF(item)
+            PyTuple_SET_ITEM(items, i, item)
+        return items
+    if tag == LIST:
+        n = take_varint(cursor)
+        return [take_value(cursor) for _ in range(n)]
+    if tag == FLOAT:
+        memcpy(&number, cursor[0], 8)
+        cursor[0] += 8
+        return number
+    if tag == BYTES:
+        return to_bytes(take_sized(cursor))
+    if tag == PICKLED:
+        return loads(to_bytes(take_sized(cursor)))
+    return True if tag == TRUE else False if tag == FALSE else None
+
+
+def decode(bytes encoded):
+    cdef const u8* at = encoded
+    return take_value(&at)

@@ -1,0 +1,1 @@
+"""Writes, sorts, merges, ranks and searches runs."""

@@ -1,0 +1,82 @@
+"""Reads the keys and counts of runs, as Python objects or as columns."""
+
+from cpython.object cimport PyObject
+
+from ..core.base cimport cell_at, compare, i64, load64
+from ..core.memory cimport Buffer, append, room, to_str
+from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
+
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void* container)
+
+
+def keys(Run run not None):
+    cdef Cursor cursor = run.cursor()
+    cdef Record record
+    while advance(&cursor, &record):
+        yield to_str(record.key)
+
+
+def counts(Run run not None):
+    cdef Cursor cursor = run.cursor()
+    cdef Record record
+    while advance(&cursor, &record):
+        yield record.count
+
+
+def items(Run run not None):
+    cdef Cursor cursor = run.cursor()
+    cdef Record record
+    while advance(&cursor, &record):
+        item = to_str(record.key), record.count
+        PyObject_GC_UnTrack(<PyObject*>item)  # it can be in no cycle, and there may be millions
+        yield item
+
+
+def columns(Run run not None):
+    """Arrow's buffers: the offsets of the keys, their text, and the counts."""
+    cdef Buffer offsets = Buffer(), text = Buffer(), numbers = Buffer()
+    cdef i64* ends = <i64*>room(offsets, 8 * run.n_records + 8)
+    cdef i64* counted = <i64*>room(numbers, 8 * run.n_records)
+    cdef Cursor cursor = run.cursor()
+    cdef Record record
+    cdef size_t i = 0
+    with nogil:
+        room(text, run.size)
+        ends[0] = 0
+        while advance(&cursor, &record):
+            append(text, record.key)
+            counted[i] = record.count
+            i += 1
+            ends[i] = text.size
+    offsets.size, numbers.size = 8 * i + 8, 8 * i
+    return offsets, text, numbers
+
+
+def from_columns(offsets, text, numbers):
+    """The run that `columns` gave these buffers for."""
+    cdef Buffer ends = Buffer(offsets), padded = Buffer(text), counted = Buffer(numbers)
+    cdef RunWriter out = RunWriter()
+    cdef size_t at
+    for at in range(0, counted.size, 8):
+        put_key(out, cell_at(padded.data, ends.data + at), load64(counted.data + at), 0)
+    return out.finish()
+
+
+def same_counts(left, right):
+    """Whether two sequences of runs hold the same records, however they are cut."""
+    cdef Run run, other
+    cdef Cursor cursor, other_cursor = Cursor(NULL, NULL)
+    cdef Record record, other_record
+    others = iter(right)
+    for run in left:
+        cursor = run.cursor()
+        while advance(&cursor, &record):
+            while not advance(&other_cursor, &other_record):
+                other = next(others, None)
+                if other is None:
+                    return False
+                other_cursor = other.cursor()
+            if record.count != other_record.count or compare(record.key, other_record.key):
+                return False
+    return other_cursor.at == other_cursor.end and not any([run.n_records for run in others])

@@ -1,0 +1,1 @@
+"""Scanners find the keys in text, and filters fold and judge them."""

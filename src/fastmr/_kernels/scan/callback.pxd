@@ -1,0 +1,5 @@
+from .scanners cimport LineScanner
+
+
+cdef class Callback(LineScanner):
+    cdef object tokenize

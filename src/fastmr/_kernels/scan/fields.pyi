@@ -1,0 +1,16 @@
+from .filters import Sieve
+from .scanners import Scanner
+
+class Fields(Scanner):
+    n_complete: int
+    n_lacking: int
+    def __init__(
+        self,
+        ranges: list[tuple[int, int | None]],
+        *,
+        sep: str | None,
+        quoted: bool,
+        lower: bool,
+        sieve: Sieve | None,
+        needle: str,
+    ) -> None: ...

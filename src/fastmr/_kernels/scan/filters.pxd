@@ -1,0 +1,23 @@
+cimport cython
+
+from ..core.base cimport Bytes
+from ..core.entries cimport Entries
+from ..core.memory cimport Buffer
+from ..core.simd cimport Loops
+
+
+@cython.final
+cdef class Sieve:
+    cdef object expand
+    cdef bint lower
+    cdef bint compose
+    cdef Buffer prefix
+    cdef Buffer suffix
+    cdef Buffer contains
+    cdef object keep
+    cdef Loops loops
+    cdef Buffer folded
+
+    cdef bint has_literals(self, Bytes key) noexcept nogil
+    cdef int passes(self, Bytes* key) except -1 nogil
+    cdef Entries refine(self, Entries raw)

@@ -1,0 +1,71 @@
+"""What happens to a key between the scanner and the result: folding and filters.
+
+It is slow next to counting, so it is done once for each distinct key, after they are counted.
+"""
+
+cimport cython
+
+from ..core.base cimport bytes_at, compare
+from ..core.entries cimport Entry, Ref, add_entry, entry_at, first_ref, key_of, next_ref
+from ..core.memory cimport append, contents, to_str, utf8_of
+from ..core.simd cimport load_loops
+from .unicode cimport append_folded
+
+
+@cython.final
+cdef class Sieve:
+    """The steps, in order. `expand(key)` gives the keys that one stands for; `keep(key)` judges."""
+
+    def __cinit__(
+        self, *, expand=None, lower=False, compose=False, prefix="", suffix="", contains="",
+        keep=None,
+    ):
+        self.expand, self.lower, self.compose, self.keep = expand, lower, compose, keep
+        self.prefix = Buffer(prefix.encode())
+        self.suffix = Buffer(suffix.encode())
+        self.contains = Buffer(contains.encode())
+        self.loops = load_loops()
+        self.folded = Buffer()
+
+    cdef bint has_literals(self, Bytes key) noexcept nogil:
+        cdef Bytes prefix = contents(self.prefix), suffix = contents(self.suffix)
+        return (
+            key.size >= max(prefix.size, suffix.size)
+            and not compare(bytes_at(key.data, prefix.size), prefix)
+            and not compare(bytes_at(key.data + key.size - suffix.size, suffix.size), suffix)
+            and (not self.contains.size or self.loops.find(key, contents(self.contains)) < key.size)
+        )
+
+    cdef int passes(self, Bytes* key) except -1 nogil:
+        """Fold the key, which stays valid until the next call, and say whether it is kept."""
+        if self.lower or self.compose:
+            self.folded.size = 0
+            append_folded(self.folded, key[0], self.lower, self.compose)
+            key[0] = contents(self.folded)
+        if not self.has_literals(key[0]):
+            return False
+        if self.keep is None:
+            return True
+        with gil:
+            return bool(self.keep(to_str(key[0])))
+
+    cdef Entries refine(self, Entries raw):
+        """New entries in place of the raw ones. Keys that became equal are joined by the sort."""
+        cdef Entries refined = Entries()
+        cdef Buffer padded = Buffer()
+        cdef Ref ref = first_ref(raw)
+        cdef const Entry* entry
+        cdef Bytes key
+        for _ in range(raw.n_entries):
+            entry = entry_at(raw.arena.data, ref)
+            ref = next_ref(raw, ref)
+            key = key_of(entry)
+            for part in (None,) if self.expand is None else self.expand(to_str(key)):
+                if part is not None:
+                    padded.size = 0
+                    append(padded, utf8_of(part))
+                    key = contents(padded)
+                if self.passes(&key):
+                    add_entry(refined, key, entry.count)
+        raw.clear()
+        return refined

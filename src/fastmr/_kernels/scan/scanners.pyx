@@ -1,0 +1,140 @@
+"""Scanners find the keys in a piece of text. Everything after that is shared between jobs.
+
+A piece is valid UTF-8, is padded, and ends at one of its scanner's cuts.
+"""
+
+cimport cython
+
+from ..core.base cimport bytes_at
+from ..core.memory cimport View, append, contents
+from ..core.simd cimport ByteSet, byte_set, load_loops
+
+LINE_CUTS = Cuts(b"\n\r")
+cdef ByteSet LINE_ENDS = byte_set(b"\n\r")
+
+
+cdef inline bint ends_line(u8 byte) noexcept nogil:
+    return byte == b"\n" or byte == b"\r"
+
+
+cdef class Scanner:
+    def __cinit__(self):
+        self.cuts = LINE_CUTS
+        self.loops = load_loops()
+        self.spans, self.keys = Buffer(), Buffer()
+
+    cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
+        """What is found stays valid until the next call."""
+
+
+@cython.final
+cdef class Runs(Scanner):
+    """Runs of the given ASCII bytes or, unless `inside`, of all other bytes."""
+
+    cdef ByteSet members
+    cdef bint inside
+
+    def __init__(self, bytes members, *, bint inside):
+        self.members = byte_set(members)
+        self.inside = inside
+        self.cuts = Cuts(bytes(range(128)).translate(None, members) if inside else members)
+
+    cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
+        cdef Span* spans = room_for_runs(self.spans, text)
+        found[0] = Spans(text.data, spans, self.loops.runs(text, &self.members, self.inside, spans))
+        return 0
+
+
+cdef class LineScanner(Scanner):
+    """The base of scanners that take one line at a time."""
+
+    def __cinit__(self):
+        self.line_ends = Buffer()
+
+    cdef int scan_line(self, Bytes line) except -1 nogil:
+        """Add a span for each key of a line, which comes without its ending."""
+
+    cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
+        self.text = text.data
+        self.spans.size = self.keys.size = 0
+        if self.may_skip:
+            self.scan_candidates(text)
+        else:
+            self.scan_all(text)
+        found.text = text.data if self.slices else self.keys.data
+        found.items = <const Span*>self.spans.data
+        found.n = self.spans.size // sizeof(Span)
+        return 0
+
+    cdef int scan_all(self, Bytes text) except -1 nogil:
+        cdef u32* ends = room_for_positions(self.line_ends, text)
+        cdef size_t i, end, start = 0
+        for i in range(self.loops.members(text, &LINE_ENDS, ends)):
+            end = ends[i]
+            if end >= start:  # else it is the LF of a CRLF
+                self.scan_line(bytes_at(text.data + start, end - start))
+                start = end + 1
+                if text.data[end] == b"\r" and start < text.size and text.data[start] == b"\n":
+                    start += 1
+        if start < text.size:
+            self.scan_line(bytes_at(text.data + start, text.size - start))
+        return 0
+
+    cdef int scan_candidates(self, Bytes text) except -1 nogil:
+        cdef size_t start, end = 0
+        while end < text.size:
+            start = end + self.loops.find(
+                bytes_at(text.data + end, text.size - end), contents(self.needle)
+            )
+            if start == text.size:
+                break
+            end = start + 1
+            while start and not ends_line(text.data[start - 1]):
+                start -= 1
+            while end < text.size and not ends_line(text.data[end]):
+                end += 1
+            self.scan_line(bytes_at(text.data + start, end - start))
+        return 0
+
+
+@cython.final
+cdef class Lines(LineScanner):
+    """Whole lines, for the kernels that take records rather than count keys."""
+
+    cdef int scan_line(self, Bytes line) except -1 nogil:
+        return add_span(self, line.data - self.text, line.data - self.text + line.size)
+
+    cdef Spans split(self, block) except *:
+        """The lines of any buffer, in a padded copy that stays valid until the next call."""
+        cdef View view = View(block)
+        cdef Spans lines
+        self.keys.size = 0
+        append(self.keys, bytes_at(view.data, view.size))
+        self.scan(contents(self.keys), &lines)
+        return lines
+
+
+@cython.final
+cdef class SingleSpace(LineScanner):
+    """Java's `line.split(" ")`: empty pieces count, but for those at the end of a line."""
+
+    cdef Buffer positions
+    cdef ByteSet space
+
+    def __init__(self):
+        self.slices = True
+        self.positions = Buffer()
+        self.space = byte_set(b" ")
+
+    cdef int scan_line(self, Bytes line) except -1 nogil:
+        cdef size_t i, offset = line.data - self.text, start = offset
+        if line.size:
+            while line.size and line.data[line.size - 1] == b" ":
+                line.size -= 1
+            if not line.size:
+                return 0
+        cdef u32* spaces = room_for_positions(self.positions, line)
+        for i in range(self.loops.members(line, &self.space, spaces)):
+            add_span(self, start, offset + spaces[i])
+            start = offset + spaces[i] + 1
+        return add_span(self, start, offset + line.size)

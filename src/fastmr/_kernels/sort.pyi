@@ -1,4 +1,0 @@
-from .entries import Entries
-from .run import RunWriter
-
-def write_counts(entries: Entries, out: RunWriter) -> None: ...

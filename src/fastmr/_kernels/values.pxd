@@ -1,5 +1,0 @@
-from .base cimport u8
-from .memory cimport Buffer
-
-cdef int put_value(Buffer out, object value) except -1
-cdef object take_value(const u8** cursor)

@@ -1,0 +1,1 @@
+"""Reads JSON Lines, CSV, TSV and Parquet."""

@@ -1,0 +1,135 @@
+"""`field_count`: one key from each line."""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..._kernels.scan.fields import Fields
+from ..._kernels.scan.scanners import LINE_CUTS
+from ...engine import Engine
+from ...engine.runs import Piece
+from ...errors import InputError, OptionError, brief
+from ...results.counts import Counts
+from .job import CountingJob, CountOptions, Filters, checked_text, not_among, sieve_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..._kernels.scan.cuts import Cuts
+    from ..._kernels.scan.filters import Sieve
+    from ..._kernels.scan.scanners import Scanner
+    from ...inputs.sources import Source
+
+Ranges = list[tuple[int, int | None]]  # first and last, from 1; None is the end of the line
+
+
+def field_count(
+    source: Source,
+    field: int | str | None = None,
+    *,
+    sep: str | None = None,
+    quoted: bool = False,
+    **options: Unpack[CountOptions],
+) -> Counts:
+    """Count one key for each line: the fields that `field` names, as `cut` does, or the line.
+
+    `field` is like 7, "1,9", "2-4" or "3-". Fields end at `sep`, or else at runs of spaces and
+    tabs. With `quoted`, text in double quotes is one field. The rest is as for `word_count`.
+
+    >>> index = fastmr.texts(["9:1:Civil Engineering", "9:2:Category:Engineering", "9:3:Law"])
+    >>> fastmr.field_count(index, "3-", sep=":", suffix="Engineering").total()
+    2
+    """
+    return Counts(*FieldJob(source, field=field, sep=sep, quoted=quoted, **options).finish())
+
+
+class FieldJob(CountingJob):
+    def __init__(
+        self, source: Source, *, field: Any = None, sep: Any = None, quoted: bool = False,
+        **options: Any,
+    ) -> None:  # fmt: skip
+        if sep is not None and (not checked_text("sep", sep) or "\n" in sep or "\r" in sep):
+            raise OptionError(f"`sep` must be some text within a line, not {sep!r}")
+        if field is None and (quoted or sep is not None):
+            raise OptionError(f"`{'quoted' if quoted else 'sep'}` needs `field`")
+        if quoted and sep and '"' in sep:
+            raise OptionError("`sep` cannot hold a quote when `quoted` is on")
+        self.field = field
+        super().__init__(source, Selection(parse_ranges(field), sep, bool(quoted)), **options)
+
+    def runs(self, engine: Engine) -> list[Piece]:
+        runs = super().runs(engine)
+        n_complete = self.counters.pop("lines_with_field", 0)
+        n_lacking = self.counters.pop("lines_without_field", 0)
+        if n_lacking and not n_complete:
+            name = self.sources.splits[0].name + " and the rest" * (len(self.sources.splits) > 1)
+            raise InputError(f"{name}: no line has field {self.field}. Is the separator right?")
+        if not self.filters.drop_keys:  # else some lines were passed over unseen
+            self.counters["lines_without_field"] = n_lacking
+            if n_lacking:
+                lines = "1 line that lacks" if n_lacking == 1 else f"{n_lacking:,} lines that lack"
+                engine.progress.close()
+                print(f"fastmr: skipped {lines} field {self.field}", file=sys.stderr)
+        return runs
+
+
+def parse_ranges(field: Any) -> Ranges:
+    ranges: Ranges = []
+    for part in [] if field is None else str(field).split(","):
+        match = re.fullmatch(r"\s*([0-9]{0,9})(-?)([0-9]{0,9})\s*", part)
+        first, dash, last = match.groups() if match else ("", "", "")
+        start = int(first or 1)
+        end = int(last) if last else None if dash else start
+        if (
+            not (first or last)
+            or (last and not dash)
+            or start < 1
+            or (end is not None and end < start)
+        ):
+            raise OptionError(
+                f"`field` counts from 1 and is like 7, 1,9, 2-4 or 3-, not {brief(field, 40)}"
+            )
+        ranges.append((start, end))
+    if isinstance(field, int) and field < 0:
+        raise OptionError(f"`field` counts from 1, so it cannot be {field}")
+    return ranges
+
+
+class Selection(NamedTuple):
+    ranges: Ranges
+    sep: str | None
+    quoted: bool
+
+    @property
+    def cost(self) -> float:
+        return 1
+
+    @property
+    def cuts(self) -> Cuts:
+        return LINE_CUTS
+
+    def kernels(self, filters: Filters) -> tuple[Scanner, Sieve | None]:
+        scanner = Fields(
+            self.ranges,
+            sep=self.sep,
+            quoted=self.quoted,
+            lower=filters.lower,
+            sieve=sieve_of(**filters.literals),
+            needle="" if filters.lower or self.quoted else self._needle(filters),
+        )
+        return scanner, sieve_of(keep=filters.test(not_among(filters.stopwords)))
+
+    def _needle(self, filters: Filters) -> str:
+        """Text that a line must have. Where fields are joined, the key is not as the line was."""
+        from .patterns import required_text
+
+        required = [*filters.literals.values()]
+        required.append(required_text(filters.matching) if filters.matching else "")
+        is_slice = not self.ranges or (self.sep and len(self.ranges) == 1)
+        breaks = "\n\r" + ("" if is_slice else self.sep or " ")
+        return max(re.split(f"[{re.escape(breaks)}]", "\n".join(required)), key=len)
+
+    def counters(self, scanner: Fields) -> dict[str, int]:
+        return {"lines_with_field": scanner.n_complete, "lines_without_field": scanner.n_lacking}

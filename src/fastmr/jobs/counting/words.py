@@ -1,0 +1,94 @@
+"""`word_count`: tokens, and n-grams of them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..._kernels.scan.scanners import LINE_CUTS
+from ...errors import whole_number
+from ...results.counts import Counts
+from .job import CountingJob, CountOptions, Filters, all_of, not_among, sieve_of
+from .tokenizers import Tokenizer, UserFunction, choose_tokenizer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..._kernels.scan.cuts import Cuts
+    from ..._kernels.scan.filters import Sieve
+    from ..._kernels.scan.scanners import Scanner
+    from ...inputs.sources import Source
+
+
+def word_count(
+    source: Source,
+    *,
+    tokens: str | Callable[[str], Iterable[str]] = "whitespace",
+    pattern: str | re.Pattern[str] | None = None,
+    ngrams: int = 1,
+    user_dict: str | os.PathLike[str] | None = None,
+    **options: Unpack[CountOptions],
+) -> Counts:
+    """Count the words in files, folders, globs, URLs or `texts`. By default, as Hadoop does.
+
+    `tokens` is "whitespace", "single-space", "ascii", "words", "chars", "jieba" (which takes a
+    `user_dict`) or a function from a line to its tokens. `pattern`, a regular expression, takes
+    its place. `ngrams=N` counts each N neighbours in a line.
+
+    Then come `lower`, `stopwords`, `prefix`, `suffix`, `contains`, `matching` and `min_count`.
+    Every job also takes `encoding`, `errors`, `column`, `workers`, `memory`, `chunk_size`,
+    `temp_dir`, `cluster` and `progress`.
+
+    >>> dict(fastmr.word_count(fastmr.texts(["To be, to be!"]), tokens="words", lower=True))
+    {'be': 2, 'to': 2}
+    """
+    job = WordJob(
+        source, tokens=tokens, pattern=pattern, ngrams=ngrams, user_dict=user_dict, **options
+    )
+    return Counts(*job.finish())
+
+
+class WordJob(CountingJob):
+    def __init__(
+        self, source: Source, *, tokens: Any = "whitespace", pattern: Any = None, ngrams: int = 1,
+        user_dict: Any = None, **options: Any,
+    ) -> None:  # fmt: skip
+        n = whole_number("ngrams", ngrams)
+        tokenizer = choose_tokenizer(tokens, pattern, user_dict, in_order=n > 1)
+        self.has_user_code = isinstance(tokenizer, UserFunction)
+        super().__init__(source, Words(tokenizer, n), **options)
+
+
+class Words(NamedTuple):
+    tokenizer: Tokenizer
+    n: int
+
+    @property
+    def cost(self) -> float:
+        return self.tokenizer.cost * min(self.n, 4)
+
+    @property
+    def cuts(self) -> Cuts:
+        return self.tokenizer.cuts if self.n == 1 else LINE_CUTS
+
+    def kernels(self, filters: Filters) -> tuple[Scanner, Sieve | None]:
+        tokenizer = self.tokenizer
+        if tokenizer.composes:
+            filters = filters.composed()
+        folding = {"lower": filters.lower, "compose": tokenizer.composes}
+        is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
+        if self.n == 1:
+            keep = filters.test(is_token)
+            return tokenizer.scanner(), sieve_of(
+                expand=tokenizer.expand, keep=keep, **folding, **filters.literals
+            )
+        from ..._kernels.scan.ngrams import Ngrams
+
+        token_sieve = sieve_of(keep=is_token, **folding) if is_token else None
+        scanner = Ngrams(tokenizer.scanner(), self.n, token_sieve)
+        return scanner, sieve_of(keep=filters.test(), **folding, **filters.literals)
+
+    def counters(self, scanner: Any) -> dict[str, int]:
+        return {}

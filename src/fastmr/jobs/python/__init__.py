@@ -1,0 +1,1 @@
+"""Jobs whose mappers and reducers are the user's own Python."""

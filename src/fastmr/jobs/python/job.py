@@ -1,0 +1,243 @@
+"""`map_reduce`: the user's own functions, on the same shuffle as counting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..._kernels.objects import named
+from ..._kernels.objects.gather import Gather
+from ..._kernels.objects.mapper import Mapper
+from ..._kernels.objects.pairs import Output
+from ..._kernels.objects.reducer import reduce
+from ..._kernels.scan.cuts import count_line_ends
+from ..._kernels.scan.scanners import LINE_CUTS
+from ...contexts import CURRENT, Context
+from ...engine import Engine
+from ...engine.runs import Piece, Segment
+from ...engine.shuffle import shuffle
+from ...engine.workspace import Workspace
+from ...errors import JobError, KeyFailed, OptionError, RecordFailed, brief
+from ...inputs.blocks import Block, stored_size
+from ...inputs.plan import Policy
+from ...inputs.reader import Form, Pack, Split
+from ...results.formats.text import Kind
+from ...results.result import Result
+from ...results.stored import Records
+from ...shipping import Shipment
+from ..base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ...inputs.sources import Source
+
+Pairs = Iterable[tuple[Any, Any]] | None
+Reducer = Callable[[Any, Iterator[Any]], Pairs]
+
+USER_COST = 2000  # a guess on the slow side, so that even a small input is shared out
+NAMED_COST = 20
+LEAST_TASK = 1 << 10
+MOST_TASK = 256 << 20
+TASKS_PER_WORKER = 2  # more would even out the work, but each pays for a table and a sort
+NAMED_COMBINERS = ("sum", "min", "max")
+
+
+def map_reduce(
+    source: Source,
+    mapper: Callable[[Any], Pairs],
+    reducer: Reducer | str | None = None,
+    *,
+    combiner: Reducer | str | None = None,
+    sort_values: bool = False,
+    setup: Callable[[], object] | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Run `mapper(record)` on each line, and `reducer(key, values)` on each key that it emits.
+
+    Both yield or return `(key, value)` pairs. `reducer` may be "sum", "count", "min", "max",
+    "mean" or "list", or None for map only. A `combiner` is a reducer that may run on parts of a
+    group, and keeps its key. Values come in input order, or ascending under `sort_values`.
+    `setup()` runs once in each worker. If the source is an earlier result, its pairs are the
+    records. The options for input and resources are as for `word_count`.
+
+    >>> def mapper(line):
+    ...     for word in line.split():
+    ...         yield word[0], len(word)
+    >>> dict(fastmr.map_reduce(fastmr.texts(["an apple", "a pear"]), mapper, "max"))
+    {'a': 5, 'p': 4}
+    """
+    job = MapReduceJob(
+        source, mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup, **options
+    )
+    pieces, counters, origin = job.finish()
+    return Result(pieces, job.kind, counters, origin)
+
+
+class Functions:
+    """The user's side of a job. Each worker gets one copy."""
+
+    def __init__(
+        self, mapper: Any, reducer: Any, combiner: Any, sort_values: bool, setup: Any
+    ) -> None:
+        for option, value, names in (
+            ("mapper", mapper, ()),
+            ("reducer", reducer, (*named.REDUCERS, None)),
+            ("combiner", combiner, (*NAMED_COMBINERS, None)),
+            ("setup", setup, (None,)),
+        ):
+            if not callable(value) and value not in names:
+                choices = "".join(f" or {name!r}" for name in names if name)
+                raise OptionError(f"`{option}` must be a function{choices}, not {brief(value)}")
+        if reducer is None and (combiner or sort_values):
+            raise OptionError(f"`{'combiner' if combiner else 'sort_values'}` needs a `reducer`")
+        self.mapper, self.reducer, self.combiner, self.setup = mapper, reducer, combiner, setup
+        self.is_named = isinstance(reducer, str)
+        self.sorts = bool(sort_values) and (reducer == "list" or not self.is_named)
+
+    def gathering(self) -> dict[str, Any]:
+        """What happens to values before the shuffle. A combiner may run zero times."""
+        if self.sorts:
+            return {"values": "sort", "combiner": named.sort_values, "stage": "sorting of values"}
+        if (
+            name := self.reducer
+            if self.is_named
+            else isinstance(self.combiner, str) and self.combiner
+        ):
+            values, combiner, _ = named.REDUCERS[name]
+            return {"values": values, "combiner": combiner, "stage": f"reducer {name!r}"}
+        return {"values": "keep", "combiner": self.combiner, "stage": "combiner"}
+
+    @contextmanager
+    def running(self) -> Iterator[Context]:
+        token = CURRENT.set(context := Context())
+        try:
+            with self._lock:
+                if self.setup:
+                    try:
+                        self.setup()
+                    except (Exception, SystemExit) as error:
+                        raise JobError.caused_by(error, "setup failed") from error
+                    self.setup = None
+                    context.counters.clear()  # they would depend on the number of workers
+            yield context
+        except KeyFailed as failure:
+            raise failure.placed() from failure.__cause__
+        finally:
+            CURRENT.reset(token)
+
+    @property
+    def _lock(self) -> Any:
+        """A cluster's worker can run several tasks at once, and all must wait for `setup`."""
+        import threading
+
+        return vars(self).setdefault("lock", threading.Lock())
+
+
+class MapReduceJob(Job):
+    has_user_code = True
+
+    def __init__(
+        self, source: Source, mapper: Any, reducer: Any = None, *, combiner: Any = None,
+        sort_values: bool = False, setup: Any = None, **options: Any,
+    ) -> None:  # fmt: skip
+        self.shipment = Shipment(Functions(mapper, reducer, combiner, sort_values, setup))
+        super().__init__(source, **options)
+        self.kind, self.form = Kind(is_counts=False), self.form._replace(needs_offsets=True)
+
+    def pieces(self, engine: Engine) -> list[Piece]:
+        functions = self.shipment.contents
+        most = min(MOST_TASK, engine.most_task)
+        policy = Policy(LEAST_TASK, most, TASKS_PER_WORKER, most // 16, ordered=True)
+        packs = self.planner(engine, policy, LINE_CUTS).packs(self.sources)
+        pieces = self.map(engine, partial(_map, self.shipment, self.form), packs, USER_COST)
+        if functions.reducer is not None:
+            self.counters |= {"reduce_input_groups": 0, "reduce_output_records": 0}
+            segments = shuffle(engine, pieces, cost=NAMED_COST if functions.is_named else USER_COST)
+            outcomes = engine.run(partial(_reduce, self.shipment), segments, USER_COST)
+            pieces = [piece for outcome in outcomes for piece in self.take(outcome)]
+        earlier = [
+            split.kind.classes for split in self.sources.splits if isinstance(split, Records)
+        ]
+        if classes := [
+            *self.shipment.classes.values(),
+            *(c for s in earlier if s for c in s.contents),
+        ]:
+            self.kind = Kind(is_counts=False, classes=Shipment(list(dict.fromkeys(classes))))
+        return pieces
+
+
+def _output(workspace: Workspace, pieces: list[Piece]) -> Output:
+    run_size = min(workspace.budget // 8, 8 << 20)
+    return Output(run_size, lambda run: pieces.append(workspace.keep_run(run)))
+
+
+def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
+    """Tells where the mapper's current line is in its file. As in Hadoop, the first is at 0."""
+    position, offset = 0, block.offset
+
+    def find_offset() -> int:
+        nonlocal position, offset
+        offset += stored_size(block.data[position : mapper.position], block.encoding)
+        position = mapper.position
+        return offset if position or not block.follows_bom else 0
+
+    return find_offset
+
+
+def _map(shipment: Shipment[Functions], form: Form, workspace: Workspace, pack: Pack) -> Outcome:
+    functions = shipment.contents
+    pieces: list[Piece] = []
+    sink: Output | Gather
+    if functions.reducer is None:
+        sink = _output(workspace, pieces)
+    else:
+        sink = Gather(
+            workspace.budget,
+            lambda fill: pieces.append(workspace.write_run(fill)),
+            **functions.gathering(),
+        )
+    mapper = Mapper(functions.mapper, sink, form.decoding.errors)
+    reader = reader_in(workspace, form, LINE_CUTS, SLOW_READ_SIZE)
+
+    def consume(_: Split, block: Block) -> int:
+        before = mapper.n_records
+        context.find_offset = _offsets(block, mapper)
+        try:
+            mapper.feed(block.data)
+        except UnicodeDecodeError:
+            raise form.decoding.fault(count_line_ends(block.data[: mapper.position])) from None
+        except RecordFailed as fault:
+            fault.line = count_line_ends(block.data[: mapper.position])
+            raise
+        return mapper.n_records - before
+
+    with functions.running() as context:
+        for split in pack:
+            context.path, context.source_index = split.name, split.source_index
+            if isinstance(split, Records):
+                context.find_offset = lambda: None
+                try:
+                    mapper.feed_records(split.kind.items(split.segment.read()))
+                except RecordFailed as fault:
+                    raise fault.placed("a pair of an earlier result") from fault.__cause__
+                workspace.advance(split.size)
+            else:
+                reader.read([split], consume)
+        sink.flush()
+    counters = {"map_input_records": mapper.n_records, "map_output_records": sink.n_pairs}
+    return Outcome(pieces, counters | context.counters)
+
+
+def _reduce(shipment: Shipment[Functions], workspace: Workspace, segment: Segment) -> Outcome:
+    functions = shipment.contents
+    pieces: list[Piece] = []
+    merger, sink = segment.merger(), _output(workspace, pieces)
+    reducer = named.REDUCERS[functions.reducer][2] if functions.is_named else functions.reducer
+    with functions.running() as context:
+        reduce(merger, reducer, sink, named=functions.is_named, sort_values=functions.sorts)
+        sink.flush()
+    counters = {"reduce_input_groups": merger.n_groups, "reduce_output_records": sink.n_pairs}
+    return Outcome(pieces, counters | context.counters)

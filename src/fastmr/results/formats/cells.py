@@ -1,0 +1,67 @@
+"""The text of the keys and values that the renderer has no native form for."""
+
+from __future__ import annotations
+
+from datetime import date, time, timedelta
+from json import JSONEncoder
+from math import isfinite
+from typing import Any
+
+from ..._kernels.objects.values import decode
+from ...errors import OutputError, brief
+
+Cell = tuple[str, bool]  # text, and whether it is plain text rather than a number or JSON
+
+
+def describe(style: str, encoded_key: bytes, encoded_value: bytes) -> tuple[Cell, Cell]:
+    key = decode(encoded_key)
+    try:
+        cells = _key_cell(key, style), _cell(decode(encoded_value), style)
+        (cells[0][0] + cells[1][0]).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise OutputError(f"the key {brief(key)} cannot be written as {style}: {error}") from None
+    return cells
+
+
+def has_line_break(key: Any, value: Any) -> bool:
+    text = _key_cell(key, "tsv")[0] + _cell(value, "tsv")[0]
+    return "\n" in text or "\r" in text
+
+
+def _key_cell(key: Any, style: str) -> Cell:
+    if style == "tsv" and isinstance(key, tuple):
+        return "\t".join([_cell(field, style)[0] for field in key]), True
+    return _cell(key, style)
+
+
+def _cell(thing: Any, style: str) -> Cell:
+    if isinstance(thing, str):
+        return thing, True
+    if type(thing) is int or (type(thing) is float and isfinite(thing)):
+        return repr(thing), False
+    if isinstance(thing, float) and style != "jsonl" and not isfinite(thing):
+        return _TO_JSON[style](thing), True
+    if thing is None or isinstance(thing, (int, float, list, tuple, dict)):
+        return _TO_JSON[style](thing), False
+    return _cell(_simpler(thing), style)
+
+
+def _simpler(thing: Any) -> Any:
+    """What stands for a thing that JSON lacks."""
+    if isinstance(thing, (date, time)):
+        return thing.isoformat()
+    if isinstance(thing, timedelta):
+        import msgspec
+
+        return msgspec.to_builtins(timedelta(thing.days, thing.seconds, thing.microseconds))
+    if isinstance(thing, bytes):
+        return thing.decode()
+    if type(thing).__module__ == "numpy" and type(simpler := thing.tolist()) is not type(thing):
+        return simpler
+    raise TypeError(f"there is no form for a {type(thing).__name__}")
+
+
+_TO_JSON = {
+    style: JSONEncoder(ensure_ascii=False, allow_nan=style != "jsonl", default=_simpler).encode
+    for style in ("tsv", "csv", "jsonl")
+}

@@ -1,0 +1,109 @@
+"""Hadoop's output folder: part files, and then `_SUCCESS`."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..._kernels.runs.run import RunWriter
+from ...engine import Engine
+from ...engine.runs import Piece, Segment, Stretch
+from ...engine.shuffle import shuffle
+from ...engine.workspace import Workspace
+from ...errors import OptionError, whole_number
+from ...storage import store_for
+from . import files
+from .text import Kind
+
+if TYPE_CHECKING:
+    from ..._kernels.core.memory import Data
+
+MAX_PARTS = 100_000
+BLOCK_SIZE = 1 << 18
+
+
+def n_parts_from(option: str, value: object, least: int = 1) -> int:
+    if (n_parts := whole_number(option, value, least)) > MAX_PARTS:
+        raise OptionError(f"`{option}` can be at most {MAX_PARTS:,}")
+    return n_parts
+
+
+@contextmanager
+def output_folder(engine: Engine, folder: str) -> Iterator[str]:
+    """Claim a new folder. It is marked as complete if the block ends well, and else removed."""
+    if not folder:
+        raise OptionError("the output folder's name is empty")
+    store = store_for(folder)
+    path = store.locate(folder).rstrip("/")
+    try:
+        store.make_folder(path)
+    except FileExistsError as error:
+        name = folder if path.startswith("/") else error.filename
+        raise FileExistsError(errno.EEXIST, "the output folder exists already", name) from None
+    try:
+        yield path
+        store.remove_unfinished(path)
+        write_part(f"{path}/_SUCCESS", ())
+    except BaseException:
+        engine.stop()
+        store.remove_folder(path)
+        raise
+
+
+def write_part(path: str, blocks: Iterable[Data]) -> None:
+    with store_for(path).writing(path) as file:
+        for block in blocks:
+            file.write(block)
+
+
+class Partition(Stretch):
+    """The segments of runs whose keys start with this partition's number, and hold its lines."""
+
+    def __str__(self) -> str:
+        return f"partition {self.number}"
+
+    def blocks(self, counters: dict[str, int]) -> Iterator[Data]:
+        """Each is valid until the next."""
+        counters["reduce_input_groups"] = 0
+        for segment in self.segments:
+            yield from (merger := segment.merger()).payloads_in(BLOCK_SIZE)
+            counters["reduce_input_groups"] += merger.n_groups
+
+
+def prefix_of(partition: int) -> bytes:
+    return partition.to_bytes(4, "big")
+
+
+def partitions(engine: Engine, runs: Iterable[Piece], n_parts: int) -> list[Partition]:
+    found = [Partition(number, []) for number in range(n_parts)]
+    for segment in shuffle(engine, runs, also_at=map(prefix_of, range(n_parts))):
+        if segment.low:
+            found[int.from_bytes(segment.low[:4], "big")].segments.append(segment)
+    return found
+
+
+def save_parts(
+    engine: Engine, segments: list[Segment], kind: Kind, folder: str, n_parts: int
+) -> None:
+    """Write into a folder that `output_folder` has claimed."""
+    if n_parts == 1 and engine.shares_files:
+        files.save(engine, segments, kind, f"{folder}/part-r-00000")
+    else:
+        runs = engine.run(partial(_partition, kind, n_parts), segments, files.RENDER_COST)
+        list(engine.run(partial(_write, folder), partitions(engine, runs, n_parts)))
+
+
+def _partition(kind: Kind, n_parts: int, workspace: Workspace, segment: Segment) -> Piece:
+    def fill(out: RunWriter) -> None:
+        for number, lines in enumerate(kind.lines(segment.read(), "tsv", n_parts)):
+            if lines:
+                out.add(prefix_of(number), 1, lines)
+
+    return workspace.write_run(fill)
+
+
+def _write(folder: str, _: Workspace, partition: Partition) -> None:
+    write_part(f"{folder}/part-r-{partition.number:05}", partition.blocks({}))

@@ -1,0 +1,138 @@
+"""Results as Arrow tables, and as Parquet."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Iterable
+from datetime import time
+from functools import partial
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from ... import extras
+from ..._kernels.runs.export import columns
+from ...engine import Engine
+from ...engine.runs import Segment
+from ...engine.workspace import Workspace
+from ...errors import OutputError, brief
+from .text import Kind
+
+if TYPE_CHECKING:
+    from ..._kernels.core.memory import Data
+    from ..._kernels.runs.run import Run
+
+
+def to_arrow(runs: Iterable[Run], kind: Kind) -> Any:
+    pa = extras.need("pyarrow")
+    tables = [
+        _counts_table(columns(run)) if kind.is_counts else _pairs_table(run, kind) for run in runs
+    ]
+    schema = _common_schema([table.schema for table in tables], kind)
+    return pa.concat_tables([schema.empty_table(), *(_cast(table, schema) for table in tables)])
+
+
+def write_parquet(engine: Engine, segments: list[Segment], kind: Kind, file: BinaryIO) -> None:
+    """A row group for each segment. Pairs are read twice, first for their types."""
+    if kind.is_counts:
+        schema = _common_schema([], kind)
+        # With nothing to merge, a worker's pipe would cost more than the work.
+        cost = 0 if all(segment.is_merged for segment in segments) else 1
+        tables: Iterable[Any] = map(_counts_table, engine.run(_columns, segments, cost))
+    else:
+        schema = _common_schema(list(engine.run(partial(_schema, kind), segments, 20)), kind)
+        tables = engine.run(partial(_table, kind), segments, 20)
+    try:
+        with extras.need("pyarrow.parquet").ParquetWriter(
+            file, schema, use_dictionary=False, write_page_checksum=True
+        ) as writer:
+            for table in tables:
+                writer.write_table(_cast(table, schema))
+    except NotImplementedError as error:
+        raise OutputError(f"Parquet has no form for these pairs: {error}") from None
+
+
+def _columns(_: Workspace, segment: Segment) -> tuple[Data, Data, Data]:
+    return columns(segment.read())
+
+
+def _table(kind: Kind, _: Workspace, segment: Segment) -> Any:
+    return _pairs_table(segment.read(), kind)
+
+
+def _schema(kind: Kind, workspace: Workspace, segment: Segment) -> Any:
+    return _table(kind, workspace, segment).schema
+
+
+def _counts_table(buffers: tuple[Data, Data, Data]) -> Any:
+    pa = extras.need("pyarrow")
+    offsets, text, counts = map(pa.py_buffer, buffers)
+    n = len(counts) // 8
+    return pa.table(
+        {
+            "key": pa.Array.from_buffers(pa.large_string(), n, [None, offsets, text]),
+            "count": pa.Array.from_buffers(pa.int64(), n, [None, counts]),
+        }
+    )
+
+
+def _pairs_table(run: Run, kind: Kind) -> Any:
+    pa = extras.need("pyarrow")
+    pairs = list(kind.items(run))
+    unfit = (pa.ArrowException, TypeError, ValueError, OverflowError)
+
+    def table_of(pairs: list[tuple[Any, Any]]) -> Any:
+        types: dict[Any, Any] = {}
+        columns = [[_field(pair[i], types, (i,)) for pair in pairs] for i in (0, 1)]
+        return pa.table(columns, kind.columns)
+
+    def is_unfit(last: int) -> bool:
+        try:
+            table_of(pairs[: last + 1])
+        except unfit:
+            return True
+        return False
+
+    try:
+        return table_of(pairs)
+    except unfit as error:
+        key, _ = pairs[bisect(range(len(pairs)), False, key=is_unfit)]
+        message = f"the key {brief(key)} or its value does not fit a column: {error}"
+        raise OutputError(message) from None
+
+
+def _field(thing: Any, types: dict[Any, Any], place: tuple[Any, ...]) -> Any:
+    """A value as Arrow takes it. `types` keeps it from changing one type into another, unasked."""
+    if thing is None:
+        return None
+    if type(thing).__module__ == "numpy":
+        thing = thing.tolist()
+    zone = getattr(thing, "tzinfo", None)
+    kind = float if type(thing) is int else type(thing), zone is None
+    if types.setdefault(place, kind) != kind:
+        raise TypeError(f"{brief(thing, 40)} is not of the type of those before it")
+    if isinstance(thing, (set, frozenset)) or (zone and isinstance(thing, time)):
+        raise TypeError(f"there is no form for {brief(thing, 40)}")
+    if isinstance(thing, tuple):  # its items need not be of one type, so it cannot be a list
+        names = getattr(thing, "_fields", None) or [f"f{i}" for i in range(len(thing))]
+        thing = dict(zip(names, thing, strict=True))
+    if isinstance(thing, dict):
+        return {name: _field(item, types, (*place, name)) for name, item in thing.items()}
+    if isinstance(thing, list):
+        return [_field(item, types, (*place, None)) for item in thing]
+    return thing
+
+
+def _common_schema(schemas: list[Any], kind: Kind) -> Any:
+    pa = extras.need("pyarrow")
+    types = (pa.large_string(), pa.int64()) if kind.is_counts else (pa.null(), pa.null())
+    empty = pa.schema(zip(kind.columns, types, strict=True))
+    try:
+        return pa.unify_schemas([empty, *schemas], promote_options="permissive")
+    except pa.ArrowException as error:
+        raise OutputError(f"the keys, or the values, are not all of one type: {error}") from None
+
+
+def _cast(table: Any, schema: Any) -> Any:
+    try:
+        return table.cast(schema)
+    except extras.need("pyarrow").ArrowException as error:
+        raise OutputError(f"the keys, or the values, are not all of one type: {error}") from None

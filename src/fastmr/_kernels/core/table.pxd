@@ -1,8 +1,65 @@
 cimport cython
 
-from .base cimport Bytes, Spans, bytes_at, first_bytes, fold_multiply, load64, u8, u32, u64
-from .entries cimport Entries, Ref
-from .memory cimport Buffer
+from .base cimport (
+    Bytes, Spans, bytes_at, copy_padded, first_bytes, fold_multiply, load64, u8, u32, u64,
+)
+from .memory cimport Buffer, room
+
+cdef enum:
+    KEY_OFFSET = 12  # a key starts right after its size, in the struct's padding
+    SORT_BYTES = 32  # the memory that sorting needs for each entry
+
+cdef struct Entry:
+    u64 count
+    u32 key_size
+
+ctypedef u32 Ref  # where an entry is in its arena, in units of 8 bytes; never 0
+
+
+cdef class Entries:
+    cdef Buffer arena
+    cdef size_t extra  # bytes before each entry, for its owner to use
+    cdef readonly size_t n_entries
+
+    cdef int clear(self) except -1 nogil
+
+
+cdef inline Entry* entry_at(const u8* arena, Ref ref) noexcept nogil:
+    return <Entry*>(arena + 8 * <size_t>ref)
+
+
+cdef inline Bytes key_of(const Entry* entry) noexcept nogil:
+    return bytes_at(<const u8*>entry + KEY_OFFSET, entry.key_size)
+
+
+cdef inline size_t footprint_of(Entries entries, size_t key_size) noexcept nogil:
+    return (entries.extra + KEY_OFFSET + key_size + 7) & ~(<size_t>7)
+
+
+cdef inline size_t sorting_size(Entries entries) noexcept nogil:
+    """The bytes needed to hold the entries and to sort them."""
+    return entries.arena.size + SORT_BYTES * entries.n_entries
+
+
+cdef inline Ref first_ref(Entries entries) noexcept nogil:
+    return 1 + entries.extra // 8
+
+
+cdef inline Ref next_ref(Entries entries, Ref ref) noexcept nogil:
+    return ref + footprint_of(entries, entry_at(entries.arena.data, ref).key_size) // 8
+
+
+cdef inline Ref add_entry(Entries entries, Bytes key, u64 count) except 0 nogil:
+    """The caller keeps the arena under 32 GiB, and fills in the extra bytes."""
+    cdef size_t size = footprint_of(entries, key.size)
+    cdef Entry* entry = <Entry*>(room(entries.arena, size) + entries.extra)
+    entry.count = count
+    entry.key_size = key.size
+    copy_padded(<u8*>entry + KEY_OFFSET, key)
+    entries.arena.size += size
+    entries.n_entries += 1
+    return (<u8*>entry - entries.arena.data) // 8
+
 
 cdef struct Link:  # a slot of the index; free if its ref is 0
     u32 hash

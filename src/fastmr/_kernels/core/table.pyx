@@ -1,13 +1,34 @@
-"""A hash table for keys of any length: open addressing, linear probing, whole keys compared."""
+"""Keys with their counts: packed end to end as entries, and indexed by a hash table."""
 
 cimport cython
 from libc.string cimport memcpy, memset
 
 from .base cimport equal, prefetch, span_bytes
-from .entries cimport SORT_BYTES, add_entry, entry_at, key_of
 from .simd cimport BATCH
 
 import os
+
+cdef enum:
+    MOST_KEPT = 2 << 20
+
+
+cdef class Entries:
+    def __cinit__(self, size_t extra=0):
+        self.arena = Buffer()
+        self.extra = extra
+        self.arena.size = 8  # so that no Ref is 0
+
+    @property
+    def footprint(self):
+        return sorting_size(self)
+
+    cdef int clear(self) except -1 nogil:
+        """Their memory is freed, unless they were so few that it will soon be needed again."""
+        if self.arena.size > MOST_KEPT:
+            self.arena.reset_to_zeros(8)
+        self.arena.size, self.n_entries = 8, 0
+        return 0
+
 
 cdef enum:
     FIRST_SLOTS = 2 * BATCH

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from ..core.entries import Entries
+from ..core.table import Entries
 from ..runs.run import RunWriter
 
 SECRETS_SIZE: int

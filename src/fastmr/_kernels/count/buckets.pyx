@@ -10,10 +10,9 @@ from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
 from ..core.base cimport copy_padded, prefetch, put_varint, u8, u64
-from ..core.entries cimport Entries, Entry, Ref, entry_at, first_ref, key_of, next_ref
 from ..core.memory cimport Buffer, append_big_endian, contents, room
+from ..core.table cimport Entries, Entry, Ref, entry_at, first_ref, hash_key, key_of, next_ref
 from ..runs.run cimport MAX_HEADER, Record, RunWriter, put_record
-from ..core.table cimport hash_key
 
 cpdef enum:
     SECRETS_SIZE = 32

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
-from ..core.entries import Entries
 from ..core.memory import Data
+from ..core.table import Entries
 from ..scan.filters import Sieve
 from ..scan.scanners import Scanner
 

@@ -3,11 +3,11 @@
 cimport cython
 
 from ..core.base cimport PADDING, Bytes, Spans, bytes_at, u64
-from ..core.entries cimport Entries
 from ..core.memory cimport Buffer, View, append, contents
-from ..scan.scanners cimport Scanner
-from ..scan.filters cimport Sieve
 from ..core.simd cimport take_batch
+from ..core.table cimport Entries
+from ..scan.filters cimport Sieve
+from ..scan.scanners cimport Scanner
 from .tally cimport Tally
 
 cdef enum:

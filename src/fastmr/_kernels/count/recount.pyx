@@ -3,12 +3,11 @@
 cimport cython
 
 from ..core.base cimport Bytes, Span, Spans, prefetch, take_varint, u8, u64
-from ..core.entries cimport (
-    Entries, Entry, Ref, add_entry, entry_at, first_ref, key_of, next_ref, sorting_size,
+from ..core.simd cimport BATCH
+from ..core.table cimport (
+    Entries, Entry, Ref, Table, add_entry, entry_at, first_ref, key_of, next_ref, sorting_size,
 )
 from ..runs.merge cimport Group, Merger
-from ..core.simd cimport BATCH
-from ..core.table cimport Table
 
 from heapq import heappop, heappush
 

@@ -1,10 +1,9 @@
 cimport cython
 
 from ..core.base cimport Spans
-from ..core.entries cimport Entries
 from ..core.memory cimport Buffer
 from ..core.simd cimport Loops, ShortTable
-from ..core.table cimport Table
+from ..core.table cimport Entries, Table
 
 
 @cython.final

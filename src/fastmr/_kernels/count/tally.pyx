@@ -3,10 +3,9 @@
 cimport cython
 
 from ..core.base cimport Span, bytes_at, highest_bit, prefetch, u8, u64
-from ..core.entries cimport KEY_OFFSET, SORT_BYTES, Ref, add_entry, entry_at
 from ..core.memory cimport room
 from ..core.simd cimport BATCH, SHORT_KEY, ShortTable, Slot, load_loops
-from ..core.table cimport draw_secrets
+from ..core.table cimport KEY_OFFSET, SORT_BYTES, Ref, add_entry, draw_secrets, entry_at
 
 cdef enum:
     FIRST_SLOTS = 1 << 12

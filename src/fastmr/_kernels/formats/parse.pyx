@@ -4,10 +4,10 @@ cimport cython
 from libc.string cimport memcmp
 
 from ..core.base cimport Bytes, Spans, bytes_at, cell_at, has_any, i64, load64, span_bytes, u8, u64
-from ..core.entries cimport Entries, add_entry
-from .formulas cimport is_formula
 from ..core.memory cimport Buffer, append, contents, room, to_bytes, to_str, utf8_of
+from ..core.table cimport Entries, add_entry
 from ..scan.scanners cimport Lines
+from .formulas cimport is_formula
 
 cpdef enum:  # in place of a CSV file's delimiter
     TSV = 9

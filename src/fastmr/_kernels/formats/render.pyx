@@ -6,12 +6,12 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.string cimport memchr, memcpy
 
 from ..core.base cimport Bytes, bytes_at, copy_padded, i64, u8, u32, u64
-from .formulas cimport is_formula
-from ..hadoop.partitioner cimport java_hash, partition_of
 from ..core.memory cimport Buffer, append, contents, room, to_bytes, utf8_of
-from ..runs.run cimport Cursor, Record, Run, advance
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
+from ..hadoop.partitioner cimport java_hash, partition_of
 from ..objects.encoded cimport INTEGER, TEXT, take_integer, take_sized
+from ..runs.run cimport Cursor, Record, Run, advance
+from .formulas cimport is_formula
 
 from fastmr.errors import LineBreak
 

@@ -4,11 +4,11 @@ cimport cython
 from libc.string cimport memchr, memcmp
 
 from ..core.base cimport bytes_at, u8
-from .partitioner cimport java_hash
 from ..core.memory cimport (
     append, append_big_endian, append_byte, append_padded, append_terminated, contents, room,
     to_bytes,
 )
+from .partitioner cimport java_hash
 
 cdef enum:  # the first byte of a field's sort key
     MISSING, NEGATIVE, ZERO, POSITIVE

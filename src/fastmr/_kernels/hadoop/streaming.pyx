@@ -3,11 +3,11 @@
 cimport cython
 
 from ..core.base cimport Bytes, Spans, bytes_at, span_bytes, u32
-from ..runs.groups cimport Groups
-from .partitioner cimport java_hash, partition_of
-from .keyfields cimport KeyFields, find_nth
 from ..core.memory cimport Buffer, append_big_endian, append_byte, append_padded, contents
+from ..runs.groups cimport Groups
 from ..scan.scanners cimport Lines
+from .keyfields cimport KeyFields, find_nth
+from .partitioner cimport java_hash, partition_of
 
 
 @cython.final

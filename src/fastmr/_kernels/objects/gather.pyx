@@ -4,12 +4,12 @@ cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 
 from ..core.base cimport Bytes, bytes_at, i64, put_varint, u8, u64
-from .encoded cimport ABSENT, AGAIN
-from ..runs.groups cimport Groups, Pile
-from .keys cimport PyUnicode_IS_COMPACT_ASCII, plain, put_ascii, put_ordered
 from ..core.memory cimport Buffer, append, append_byte, contents
-from .pairs cimport Sink
+from ..runs.groups cimport Groups, Pile
 from ..runs.run cimport RunWriter, put_key
+from .encoded cimport ABSENT, AGAIN
+from .keys cimport PyUnicode_IS_COMPACT_ASCII, plain, put_ascii, put_ordered
+from .pairs cimport Sink
 from .sections cimport take_key, values_between
 from .values cimport put_value
 

@@ -7,8 +7,8 @@ cimport cython
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from ..core.base cimport bytes_at
-from .keys cimport put_ordered
 from ..runs.run cimport Cursor, Record, Run, advance, put_record
+from .keys cimport put_ordered
 from .values cimport put_value, take_value
 
 

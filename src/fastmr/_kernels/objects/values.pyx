@@ -6,11 +6,11 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.string cimport memcpy
 
 from ..core.base cimport Bytes, bytes_at, i64, take_varint, u64
+from ..core.memory cimport append, append_byte, append_varint, to_bytes, to_str, utf8_of
 from .encoded cimport (
     BYTES, FALSE, FLOAT, INTEGER, LIST, NONE, PICKLED, TEXT, TRUE, TUPLE, Tag, take_integer,
     take_sized,
 )
-from ..core.memory cimport append, append_byte, append_varint, to_bytes, to_str, utf8_of
 
 from pickle import loads
 

@@ -1,8 +1,8 @@
 from ..core.base cimport Bytes, Span, i64, u8, u32, u64
 from ..core.memory cimport Buffer
-from .run cimport RunWriter
 from ..core.simd cimport BATCH
 from ..core.table cimport Table
+from .run cimport RunWriter
 
 cdef struct Pile:  # what one key has gathered; it lies just before the key's entry
     i64 total  # or, where repeats are marked, the offset of the last value that was not one

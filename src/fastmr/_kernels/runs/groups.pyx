@@ -3,8 +3,8 @@
 from libc.string cimport memcpy
 
 from ..core.base cimport Spans, bytes_at, compare, highest_bit, prefetch
-from ..core.entries cimport Entry, Ref, entry_at, key_of
 from ..core.memory cimport room
+from ..core.table cimport Entry, Ref, entry_at, key_of
 from .run cimport Record, put_record
 from .sort cimport Item, sorted_items
 

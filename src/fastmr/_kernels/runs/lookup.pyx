@@ -4,8 +4,8 @@ cimport cython
 
 from ..core.base cimport Bytes, compare, equal, highest_bit, u32, u64
 from ..core.memory cimport Buffer, append, contents, utf8_of
-from .run cimport Cursor, Record, Run, advance
 from ..core.table cimport draw_secrets, hash_key
+from .run cimport Cursor, Record, Run, advance
 
 cdef enum:
     MAX_OPEN = 64  # each mapped run holds a file descriptor

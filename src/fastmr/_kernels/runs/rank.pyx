@@ -6,8 +6,8 @@ order, and no key is sorted again.
 """
 
 from ..core.base cimport Bytes, byte_swap, load64, take_varint, u8, u32, u64
-from .groups cimport Groups
 from ..core.memory cimport append_big_endian, append_padded, append_varint
+from .groups cimport Groups
 from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
 
 from heapq import heapreplace

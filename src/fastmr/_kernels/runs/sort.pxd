@@ -1,6 +1,6 @@
 from ..core.base cimport u32, u64
-from ..core.entries cimport Entries, Ref
 from ..core.memory cimport Buffer
+from ..core.table cimport Entries, Ref
 from .run cimport RunWriter
 
 cdef struct Item:

@@ -3,9 +3,11 @@
 cimport cython
 from libc.string cimport memcpy, memset
 
-from ..core.base cimport Bytes, byte_swap, compare, highest_bit, load_up_to_8, lowest_bit, prefetch, u8
-from ..core.entries cimport KEY_OFFSET, Entry, entry_at, first_ref, key_of, next_ref
+from ..core.base cimport (
+    Bytes, byte_swap, compare, highest_bit, load_up_to_8, lowest_bit, prefetch, u8,
+)
 from ..core.memory cimport room
+from ..core.table cimport KEY_OFFSET, Entry, entry_at, first_ref, key_of, next_ref
 from .run cimport put_key
 
 cdef enum:

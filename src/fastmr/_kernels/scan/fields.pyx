@@ -5,9 +5,9 @@ from libc.string cimport memcmp
 
 from ..core.base cimport Bytes, Span, Spans, bytes_at, span_bytes, u8, u32
 from ..core.memory cimport Buffer, append, contents, room
-from .scanners cimport LineScanner, add_span, room_for_positions, room_for_runs
-from .filters cimport Sieve
 from ..core.simd cimport ByteSet, byte_set
+from .filters cimport Sieve
+from .scanners cimport LineScanner, add_span, room_for_positions, room_for_runs
 from .unicode cimport append_folded
 
 cdef u32 TO_THE_END = 0xFFFFFFFF

@@ -1,9 +1,9 @@
 cimport cython
 
 from ..core.base cimport Bytes
-from ..core.entries cimport Entries
 from ..core.memory cimport Buffer
 from ..core.simd cimport Loops
+from ..core.table cimport Entries
 
 
 @cython.final

@@ -6,9 +6,9 @@ It is slow next to counting, so it is done once for each distinct key, after the
 cimport cython
 
 from ..core.base cimport bytes_at, compare
-from ..core.entries cimport Entry, Ref, add_entry, entry_at, first_ref, key_of, next_ref
 from ..core.memory cimport append, contents, to_str, utf8_of
 from ..core.simd cimport load_loops
+from ..core.table cimport Entry, Ref, add_entry, entry_at, first_ref, key_of, next_ref
 from .unicode cimport append_folded
 
 

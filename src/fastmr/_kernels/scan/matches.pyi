@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .callback import Callback
+from .scanners import Callback
 
 EDGE: int
 DEAD: int

@@ -3,11 +3,10 @@
 cimport cython
 
 from ..core.base cimport Bytes, Span, Spans, u8, u32
-from .callback cimport Callback
 from ..core.memory cimport Buffer
-from .scanners cimport LineScanner, add_span, room_for_positions
 from ..core.simd cimport ByteSet, byte_set
 from ..core.utf8 cimport is_continuation, take_code_point
+from .scanners cimport Callback, LineScanner, add_span, room_for_positions
 
 cpdef enum:
     UNKNOWN = 0  # as a kind or a move: not asked for yet

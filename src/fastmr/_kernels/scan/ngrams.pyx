@@ -3,12 +3,11 @@
 cimport cython
 
 from ..core.base cimport Bytes, Span, Spans, copy_padded, has_any, span_bytes, u8, u32
-from ..core.entries cimport Entry, Ref, entry_at
 from ..core.memory cimport Buffer, room
-from .scanners cimport LineScanner, Scanner
-from .filters cimport Sieve
 from ..core.simd cimport BATCH
-from ..core.table cimport Table
+from ..core.table cimport Entry, Ref, Table, entry_at
+from .filters cimport Sieve
+from .scanners cimport LineScanner, Scanner
 
 cdef enum:
     UNSEEN, DROP, KEEP

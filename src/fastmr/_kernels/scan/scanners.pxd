@@ -1,9 +1,9 @@
 cimport cython
 
 from ..core.base cimport Bytes, Span, Spans, u8, u32
-from .cuts cimport Cuts
 from ..core.memory cimport Buffer, room
 from ..core.simd cimport Loops
+from .cuts cimport Cuts
 
 
 cdef class Scanner:
@@ -44,3 +44,7 @@ cdef inline Span* room_for_runs(Buffer spans, Bytes text) except NULL nogil:
 
 cdef inline u32* room_for_positions(Buffer positions, Bytes text) except NULL nogil:
     return <u32*>room(positions, text.size * sizeof(u32))
+
+
+cdef class Callback(LineScanner):
+    cdef object tokenize

@@ -1,3 +1,5 @@
+from collections.abc import Callable, Iterable
+
 from .cuts import Cuts
 
 LINE_CUTS: Cuts
@@ -9,3 +11,6 @@ class Runs(Scanner):
     def __init__(self, members: bytes, *, inside: bool) -> None: ...
 
 class SingleSpace(Scanner): ...
+
+class Callback(Scanner):
+    def __init__(self, tokenize: Callable[[str], Iterable[str]], needle: str = "") -> None: ...

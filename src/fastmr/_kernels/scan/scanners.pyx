@@ -5,9 +5,11 @@ A piece is valid UTF-8, is padded, and ends at one of its scanner's cuts.
 
 cimport cython
 
-from ..core.base cimport bytes_at
-from ..core.memory cimport View, append, contents
+from ..core.base cimport Bytes, Spans, bytes_at
+from ..core.memory cimport Buffer, View, append, contents, to_str, utf8_of
 from ..core.simd cimport ByteSet, byte_set, load_loops
+
+from fastmr.errors import RecordFailed
 
 LINE_CUTS = Cuts(b"\n\r")
 cdef ByteSet LINE_ENDS = byte_set(b"\n\r")
@@ -138,3 +140,34 @@ cdef class SingleSpace(LineScanner):
             add_span(self, start, offset + spaces[i])
             start = offset + spaces[i] + 1
         return add_span(self, start, offset + line.size)
+
+
+cdef class Callback(LineScanner):
+    """What `tokenize(line)` returns. Lines without `needle` are known to have no tokens."""
+
+    def __init__(self, tokenize, str needle=""):
+        self.tokenize = tokenize
+        self.needle = Buffer(needle.encode())
+        self.may_skip = bool(needle)
+
+    cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
+        with gil:  # once, not for each line
+            return LineScanner.scan(self, text, found)
+
+    cdef int scan_line(self, Bytes line) except -1 nogil:
+        cdef size_t start
+        with gil:
+            record = to_str(line)
+            try:
+                tokens = self.tokenize(record)
+                if tokens is None or isinstance(tokens, (str, bytes)):
+                    raise TypeError(f"a tokenizer returns an iterable of str, not {tokens!r:.60}")
+                for token in tokens:
+                    if not isinstance(token, str):
+                        raise TypeError(f"a token must be a str, not {token!r:.60}")
+                    start = self.keys.size
+                    append(self.keys, utf8_of(token))
+                    add_span(self, start, self.keys.size)
+            except (Exception, SystemExit) as error:
+                raise RecordFailed("tokenizer", record) from error
+        return 0

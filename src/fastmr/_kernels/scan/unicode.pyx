@@ -4,11 +4,11 @@ cimport cython
 from libc.string cimport memcpy
 
 from ..core.base cimport Span, Spans, load_up_to_8, u8, u32, u64
-from .cuts cimport Cuts
 from ..core.memory cimport append, room, to_str, utf8_of
-from .scanners cimport Scanner, room_for_positions, room_for_runs
 from ..core.simd cimport ByteSet, byte_set
 from ..core.utf8 cimport take_code_point, width_at
+from .cuts cimport Cuts
+from .scanners cimport Scanner, room_for_positions, room_for_runs
 
 import unicodedata
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ... import extras
 from ..._kernels.formats import cells
-from ..._kernels.formats.jsontext import from_json
+from ..._kernels.formats.cells import from_json
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import LineFault, brief

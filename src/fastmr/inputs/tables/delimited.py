@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import extras
-from ..._kernels.formats.quotes import whole_rows
+from ..._kernels.formats.cells import whole_rows
 from ...errors import LineFault, brief
 from ..blocks import Text
 from .columns import arrow_lines, checked_blocks, no_such_column

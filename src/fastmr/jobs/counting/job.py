@@ -24,7 +24,7 @@ from ...results.formats.text import COUNTS
 from ..base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
 
 if TYPE_CHECKING:
-    from ..._kernels.core.entries import Entries
+    from ..._kernels.core.table import Entries
     from ..._kernels.runs.run import RunWriter
     from ..._kernels.scan.cuts import Cuts
     from ..._kernels.scan.filters import Sieve

@@ -15,7 +15,7 @@ from ...engine.workspace import Workspace
 from ..base import Outcome
 
 if TYPE_CHECKING:
-    from ..._kernels.core.entries import Entries
+    from ..._kernels.core.table import Entries
 
 RECOUNT_COST = 3
 SLOW_TO_FREE = 1 << 30  # bytes of disk; less can wait for the end of the job

@@ -64,7 +64,7 @@ class ByLine(Tokenizer):
         raise NotImplementedError
 
     def scanner(self) -> Scanner:
-        from ..._kernels.scan.callback import Callback
+        from ..._kernels.scan.scanners import Callback
 
         return Callback(self.tokenize(), self.needle)
 

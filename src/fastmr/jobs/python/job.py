@@ -8,10 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..._kernels.objects import named
+from ..._kernels.objects.drivers import Mapper, reduce
 from ..._kernels.objects.gather import Gather
-from ..._kernels.objects.mapper import Mapper
 from ..._kernels.objects.pairs import Output
-from ..._kernels.objects.reducer import reduce
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...contexts import CURRENT, Context

@@ -1,3 +1,0 @@
-from ..core.memory import Data
-
-def whole_rows(lines: Data, delimiter: int) -> tuple[int, bool]: ...

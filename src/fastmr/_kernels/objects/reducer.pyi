@@ -1,8 +1,0 @@
-from collections.abc import Callable
-
-from ..runs.merge import Merger
-from .pairs import Sink
-
-def reduce(
-    merger: Merger, function: Callable[..., object], sink: Sink, *, named: bool, sort_values: bool
-) -> None: ...

@@ -1,5 +1,0 @@
-from .scanners cimport LineScanner
-
-
-cdef class Callback(LineScanner):
-    cdef object tokenize

@@ -1,4 +1,4 @@
-"""Where a command's result goes, and in what form."""
+"""Where a command's result goes, and in what format."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, BinaryIO, TextIO, cast
 
 from ..engine import Engine
-from ..engine.runs import Segment
+from ..engine.runs import KeyRange
 from ..errors import OptionError, whole_number
 from ..jobs.base import Job
 from ..results.formats import files
@@ -42,10 +42,12 @@ class Delivery:
         self.wants_total = options.pop("total", False)
         self.plot, self.folder = options.pop("plot", None), options.pop("output_dir", None)
         self.path = None if (path := options.pop("output", "-")) in STDOUT_NAMES else path
-        self.form = files.Format() if self.path is None else files.Format.of(self.path)
+        self.output_format = (
+            files.OutputFormat() if self.path is None else files.OutputFormat.of(self.path)
+        )
         self.n_parts = options.pop("reducers", 1)
         self.stdout = stdout
-        if self.wants_total and self.form.style == "parquet":
+        if self.wants_total and self.output_format.style == "parquet":
             raise OptionError("--total is one number, which needs no Parquet file")
         if self.plot is not None:
             from ..results.formats.plot import check_plot
@@ -64,46 +66,51 @@ class Delivery:
                 n_parts = parts.n_parts_from("reducers", self.n_parts)
                 folder = stack.enter_context(parts.output_folder(engine, self.folder))
             if needs_counters:
-                segments = [piece.segment() for piece in job.pieces(engine)]
+                key_ranges = [piece.key_range() for piece in job.pieces(engine)]
             else:
                 job.top = self.top or 0
-                segments = job.segments(engine)
+                key_ranges = job.key_ranges(engine)
             if self.plot is not None:
-                self._draw(engine, segments)
+                self._draw(engine, key_ranges)
             if self.folder is not None:
-                parts.save_parts(engine, segments, job.kind, folder, n_parts)
+                parts.save_parts(engine, key_ranges, job.record_type, folder, n_parts)
             elif self.wants_total:
-                self._put_total(engine, segments)
+                self._put_total(engine, key_ranges)
             else:
-                self._put_lines(engine, job, segments)
+                self._put_lines(engine, job, key_ranges)
 
-    def _draw(self, engine: Engine, segments: list[Segment]) -> None:
+    def _draw(self, engine: Engine, key_ranges: list[KeyRange]) -> None:
         from ..results.formats.plot import plot
         from ..results.ranking import commonest
 
-        plot(_items(commonest(engine, segments, self.top or PLOT_TOP)), self.plot)
+        plot(_items(commonest(engine, key_ranges, self.top or PLOT_TOP)), self.plot)
 
-    def _put_total(self, engine: Engine, segments: list[Segment]) -> None:
+    def _put_total(self, engine: Engine, key_ranges: list[KeyRange]) -> None:
         from ..results.ranking import total
 
-        line = b"%d\n" % total(engine, segments)
+        line = b"%d\n" % total(engine, key_ranges)
         engine.progress.close()
         if self.path is None:
             self.stdout.buffer.write(line)
         else:
             with store_for(self.path).writing(self.path) as file:
-                file.write(compress(line, self.form.compression))
+                file.write(compress(line, self.output_format.compression))
 
-    def _put_lines(self, engine: Engine, job: Job, segments: list[Segment]) -> None:
+    def _put_lines(self, engine: Engine, job: Job, key_ranges: list[KeyRange]) -> None:
         if self.by_count:
             from ..results.ranking import commonest
 
-            segments = commonest(engine, segments, self.top)
+            key_ranges = commonest(engine, key_ranges, self.top)
         if self.path is not None:
-            files.save(engine, segments, job.kind, self.path)
+            files.save(engine, key_ranges, job.record_type, self.path)
         elif not self.stdout.isatty():
             files.write(
-                engine, segments, job.kind, self.stdout.buffer, self.form, self._shared_stdout()
+                engine,
+                key_ranges,
+                job.record_type,
+                self.stdout.buffer,
+                self.output_format,
+                self._shared_stdout(),
             )
         else:
             from . import terminal
@@ -111,9 +118,9 @@ class Delivery:
             engine.progress.close()
             if self.top is None:
                 screen = cast(BinaryIO, terminal.Screen(self.stdout))
-                files.write(engine, segments, job.kind, screen, self.form, None)
+                files.write(engine, key_ranges, job.record_type, screen, self.output_format, None)
             else:
-                self.stdout.writelines(terminal.bars(_items(segments)))
+                self.stdout.writelines(terminal.bars(_items(key_ranges)))
 
     def _shared_stdout(self) -> str | None:
         """A name by which workers can open the file that the output is redirected to."""
@@ -127,5 +134,5 @@ class Delivery:
         return None
 
 
-def _items(segments: list[Segment]) -> list[tuple[str, int]]:
-    return [item for segment in segments for item in COUNTS.items(segment.read())]
+def _items(key_ranges: list[KeyRange]) -> list[tuple[str, int]]:
+    return [item for key_range in key_ranges for item in COUNTS.items(key_range.read())]

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from .progress import Progress
 from .resources import Resources
-from .runs import Piece
+from .runs import StoredRun
 from .scratch import Scratch
 from .workspace import Workspace
 
@@ -29,9 +29,9 @@ class Engine(ABC):
     n_workers: int
     budget: int  # of one task
     shares_files: bool  # whether tasks can see the caller's temporary folder
-    least_task: int  # bytes of plain counting that are worth a task of their own
-    most_task: int
-    most_segment: int
+    min_task_bytes: int  # bytes of plain counting that are worth a task of their own
+    max_task_bytes: int
+    max_range_bytes: int
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
@@ -55,9 +55,9 @@ class Engine(ABC):
         """
         return False
 
-    def keep(self, pieces: Iterable[Piece]) -> Scratch:
-        """Let pieces outlive the engine, for as long as the object returned lives."""
-        self._kept |= {piece.held for piece in pieces if isinstance(piece.held, str)}
+    def keep(self, runs: Iterable[StoredRun]) -> Scratch:
+        """Let runs outlive the engine, for as long as the object returned lives."""
+        self._kept |= {run.held for run in runs if isinstance(run.held, str)}
         return self.scratch
 
     def stop(self) -> None:  # noqa: B027

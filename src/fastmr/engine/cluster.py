@@ -1,7 +1,7 @@
 """The engine on Dask.
 
 A task's runs stay in its result, on its worker, and only a summary goes to the client. A task
-that reads a segment depends on small tasks that cut its key range out of those results. So Dask
+that reads a key_range depends on small tasks that cut its key range out of those results. So Dask
 moves the runs between workers, and makes them again if it loses any.
 """
 
@@ -24,7 +24,7 @@ from ..shipping import Failure
 from ..version import VERSION
 from .base import Engine, R, W
 from .resources import Resources, budget_from
-from .runs import Elsewhere, Held, Piece, Segment, open_run
+from .runs import Elsewhere, Held, KeyRange, StoredRun, open_run
 from .scratch import Scratch
 from .workspace import Workspace
 
@@ -75,7 +75,7 @@ class Connection:
 
 class ClusterEngine(Engine):
     shares_files = False
-    least_task = 16 << 20
+    min_task_bytes = 16 << 20
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
@@ -90,8 +90,8 @@ class ClusterEngine(Engine):
         self.budget = budget_from(
             resources.memory or per_thread // 2 * self.n_workers, self.n_workers
         )
-        self.most_task = min(per_thread // 4, 512 << 20)  # its runs have to fit in memory
-        self.most_segment = min(self.budget // 8, 64 << 20)
+        self.max_task_bytes = min(per_thread // 4, 512 << 20)  # its runs have to fit in memory
+        self.max_range_bytes = min(self.budget // 8, 64 << 20)
 
     def _check_workers(self) -> list[dict[str, Any]]:
         try:
@@ -104,7 +104,7 @@ class ClusterEngine(Engine):
                 raise WorkerError(f"the worker at {address} has {has}, and needs fastmr {VERSION}")
         return list(self._client.sync(self._client.scheduler.identity)["workers"].values())
 
-    def keep(self, pieces: Iterable[Piece]) -> Any:
+    def keep(self, runs: Iterable[StoredRun]) -> Any:
         return self._connection
 
     def run(
@@ -181,7 +181,7 @@ def _fetch(work: Any, summary: Any) -> bytes:
 
 
 class _WorkPickler(pickle.Pickler):
-    """Leaves out the runs of segments, and lists the futures that will supply them."""
+    """Leaves out the runs of key ranges, and lists the futures that will supply them."""
 
     def __init__(self, file: io.BytesIO, client: Any) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
@@ -189,7 +189,7 @@ class _WorkPickler(pickle.Pickler):
         self.needs: list[Any] = []
 
     def persistent_id(self, thing: Any) -> Any:
-        if not isinstance(thing, Segment):
+        if not isinstance(thing, KeyRange):
             return None
         first = len(self.needs)
         bounds = None if thing.is_merged else (thing.low, thing.high)
@@ -204,19 +204,19 @@ class _WorkPickler(pickle.Pickler):
 class _WorkUnpickler(pickle.Unpickler):
     runs: tuple[Held, ...]
 
-    def persistent_load(self, place: Any) -> Segment:
-        return Segment(list(self.runs[place[0] : place[1]]), *place[2:])
+    def persistent_load(self, place: Any) -> KeyRange:
+        return KeyRange(list(self.runs[place[0] : place[1]]), *place[2:])
 
 
 class _ResultPickler(pickle.Pickler):
-    """Leaves out the runs of pieces, and lists them."""
+    """Leaves out the runs of runs, and lists them."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.runs: list[Data] = []
 
     def persistent_id(self, thing: Any) -> Any:
-        if not isinstance(thing, Piece):
+        if not isinstance(thing, StoredRun):
             return None
         self.runs.append(_contents(thing.held))
         return len(self.runs) - 1, *thing[1:]
@@ -227,8 +227,8 @@ class _ResultUnpickler(pickle.Unpickler):
         super().__init__(file)
         self.outcome = outcome
 
-    def persistent_load(self, place: Any) -> Piece:
-        return Piece(OnCluster(self.outcome, place[0]), *place[1:])
+    def persistent_load(self, place: Any) -> StoredRun:
+        return StoredRun(OnCluster(self.outcome, place[0]), *place[1:])
 
 
 def _contents(held: Held) -> Data:

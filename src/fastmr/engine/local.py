@@ -26,13 +26,13 @@ THREAD_TASK = 4 << 20
 
 class LocalEngine(Engine):
     shares_files = True
-    most_task = 2 << 30
+    max_task_bytes = 2 << 30
 
     def __init__(self, resources: Resources, user_code: bool) -> None:
         super().__init__(resources)
         self.n_workers, self.budget = max(resources.workers, 1), resources.budget
-        self.most_segment = min(self.budget // 8, 16 << 20)
-        self.least_task = FORK_BYTES if machine.is_single_threaded() else THREAD_TASK
+        self.max_range_bytes = min(self.budget // 8, 16 << 20)
+        self.min_task_bytes = FORK_BYTES if machine.is_single_threaded() else THREAD_TASK
         self._user_code = user_code
         self._pool: Pool | None = None
         self._threads: Threads | None = None
@@ -84,9 +84,9 @@ class LocalEngine(Engine):
 
     def _workspace(self) -> Workspace:
         is_small = bool(self.resources.workers)  # else the pieces could add up to anything
-        most_inline = self.most_segment if is_small else 1 << 16
+        max_inline_bytes = self.max_range_bytes if is_small else 1 << 16
         return Workspace(
-            self.budget, self.scratch.folder, most_inline, False, self.progress.advance
+            self.budget, self.scratch.folder, max_inline_bytes, False, self.progress.advance
         )
 
     def stop(self) -> None:

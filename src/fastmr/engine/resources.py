@@ -9,8 +9,8 @@ from ..errors import OptionError, whole_number
 from ..storage.base import not_found
 from . import machine
 
-LEAST_BUDGET = 16 << 20  # of one worker
-MOST_BUDGET = 16 << 30  # the kernels address 32 GiB of keys
+MIN_BUDGET = 16 << 20  # of one worker
+MAX_BUDGET = 16 << 30  # the kernels address 32 GiB of keys
 BUFFERS = 4 << 20  # of each worker's share, for reading and writing
 UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
@@ -46,17 +46,17 @@ class Resources:
         # Whoever sets these wants workers, even where the caller alone would be quicker.
         self.insists_on_workers = bool(workers) or chunk_size is not None
 
-        total = self.memory or max(machine.memory_size() // 2, LEAST_BUDGET)
+        total = self.memory or max(machine.memory_size() // 2, MIN_BUDGET)
         if workers is None:
-            self.workers = max(1, min(machine.n_cpus(), total // LEAST_BUDGET))
+            self.workers = max(1, min(machine.n_cpus(), total // MIN_BUDGET))
         elif cluster is not None:
             raise OptionError("`workers` cannot be used with `cluster`, which has its own")
         else:
             self.workers = whole_number("workers", workers, least=0)
-        least = LEAST_BUDGET * max(self.workers, 1)
+        least = MIN_BUDGET * max(self.workers, 1)
         if total < least:
             raise OptionError(
-                f"`memory` must be at least {least >> 20}M: {LEAST_BUDGET >> 20}M for each worker"
+                f"`memory` must be at least {least >> 20}M: {MIN_BUDGET >> 20}M for each worker"
             )
         self.budget = budget_from(total, max(self.workers, 1))
         if self.temp_dir and cluster is None and not os.path.isdir(self.temp_dir):
@@ -71,4 +71,4 @@ class Resources:
 
 def budget_from(memory: int, n_workers: int) -> int:
     """What one task's tables may take."""
-    return min(max(memory // n_workers, LEAST_BUDGET), MOST_BUDGET) - BUFFERS
+    return min(max(memory // n_workers, MIN_BUDGET), MAX_BUDGET) - BUFFERS

@@ -1,4 +1,4 @@
-"""Runs as tasks hand them on: a piece is one run, and a segment is a key range of several."""
+"""Runs as tasks hand them on: a piece is one run, and a key range is a key range of several."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .._kernels.core.memory import Data
 
 SAMPLE_STRIDE = 1 << 17
-LEAST_SAMPLES = 32
+MIN_SAMPLES = 32
 
 
 class Elsewhere(ABC):
@@ -35,7 +35,7 @@ def open_run(held: Held) -> Run:
     return Run(held)
 
 
-class Piece(NamedTuple):
+class StoredRun(NamedTuple):
     held: Held
     n_records: int
     size: int
@@ -45,12 +45,12 @@ class Piece(NamedTuple):
     high: bytes | None = None  # and all are below this
 
     @classmethod
-    def holding(cls, held: Held) -> Piece:
+    def holding(cls, held: Held) -> StoredRun:
         run = open_run(held)
-        samples = run.samples(min(run.n_records, LEAST_SAMPLES) + run.size // SAMPLE_STRIDE)
+        samples = run.samples(min(run.n_records, MIN_SAMPLES) + run.size // SAMPLE_STRIDE)
         return cls(held, run.n_records, run.size, run.total, samples)
 
-    def bounded(self) -> Piece:
+    def bounded(self) -> StoredRun:
         """For a sorted run that may have only a stretch of the keys."""
         last = open_run(self.held).last_key()
         return self if last is None else self._replace(low=self.samples[0], high=last + b"\0")
@@ -58,11 +58,11 @@ class Piece(NamedTuple):
     def overlaps(self, low: bytes, high: bytes | None) -> bool:
         return (high is None or self.low < high) and (self.high is None or low < self.high)
 
-    def segment(self) -> Segment:
-        return Segment([self.held], self.size, self.low, self.high, is_merged=True)
+    def key_range(self) -> KeyRange:
+        return KeyRange([self.held], self.size, self.low, self.high, is_merged=True)
 
 
-class Segment(NamedTuple):
+class KeyRange(NamedTuple):
     """It is merged as it is read, so a task can merge and use it in one pass."""
 
     runs: list[Held]
@@ -86,14 +86,14 @@ class Segment(NamedTuple):
 
 
 class Stretch:
-    """Neighbouring segments, for one task. Numbers rise in key order."""
+    """Neighbouring key ranges, for one task. Numbers rise in key order."""
 
-    def __init__(self, number: int, segments: list[Segment]) -> None:
-        self.number, self.segments = number, segments
+    def __init__(self, number: int, key_ranges: list[KeyRange]) -> None:
+        self.number, self.key_ranges = number, key_ranges
 
     @property
     def size(self) -> int:
-        return sum(segment.size for segment in self.segments)
+        return sum(key_range.size for key_range in self.key_ranges)
 
     def __str__(self) -> str:
         return f"stretch {self.number} of the keys"

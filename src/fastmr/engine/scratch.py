@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from ..storage import LOCAL
-from ..storage.local import blaming, discard
+from ..storage.local import discard, naming_folder
 from . import machine
 
 
@@ -25,7 +25,7 @@ class Scratch:
             parent = self._parent or machine.temp_dir()
             folder = os.path.join(parent, f"fastmr-{os.urandom(8).hex()}")
             self._finalizer = weakref.finalize(self, _remove, folder, os.getpid())
-            with blaming(parent):
+            with naming_folder(parent):
                 os.mkdir(folder, 0o700)
             self._folder = folder
         return self._folder

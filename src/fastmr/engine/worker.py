@@ -18,7 +18,7 @@ from .workspace import Workspace
 
 REPORT_EVERY = 0.1  # seconds
 RARE_COLLECTION = 50_000  # new objects between runs of the cycle collector
-MOST_INLINE = 1 << 16
+MAX_INLINE_BYTES = 1 << 16
 
 
 def main() -> None:
@@ -53,7 +53,7 @@ def serve(orders: int, replies: int) -> None:
         except BrokenPipeError:
             _abandon(folder)
 
-    workspace = Workspace(budget, lambda: folder, MOST_INLINE, True, advance)
+    workspace = Workspace(budget, lambda: folder, MAX_INLINE_BYTES, True, advance)
     known, function = b"", None
     while order := inbox.get():
         n_read = 0

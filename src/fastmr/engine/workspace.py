@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from .._kernels.runs.run import RunWriter
-from ..storage.local import blaming
-from .runs import Piece
+from ..storage.local import naming_folder
+from .runs import StoredRun
 from .scratch import new_path
 
 if TYPE_CHECKING:
@@ -19,24 +19,24 @@ if TYPE_CHECKING:
 class Workspace(NamedTuple):
     budget: int  # bytes for its tables
     folder: Callable[[], str]  # for temporary files
-    most_inline: int  # a run up to this size stays in memory, and travels with the task's result
+    max_inline_bytes: int  # a run up to this size travels with the result, in memory
     may_map: bool  # whether a crash on a file that shrinks would be caught
     advance: Callable[[int], None]  # reports bytes read, and may raise to stop the task
 
-    def write_run(self, fill: Callable[[RunWriter], object]) -> Piece:
+    def write_run(self, fill: Callable[[RunWriter], object]) -> StoredRun:
         """Keep the run that `fill` writes."""
-        return self._keep(lambda write: _filled(RunWriter(write, self.most_inline), fill))
+        return self._keep(lambda write: _filled(RunWriter(write, self.max_inline_bytes), fill))
 
-    def keep_run(self, run: Data) -> Piece:
+    def keep_run(self, run: Data) -> StoredRun:
         return self._keep(lambda _: run)
 
-    def _keep(self, produce: Callable[[Callable[[Data], None]], Data]) -> Piece:
+    def _keep(self, produce: Callable[[Callable[[Data], None]], Data]) -> StoredRun:
         """`produce(write)` may write the start of a run, and returns the rest."""
         file: BinaryIO | None = None
 
         def write(data: Data) -> None:
             nonlocal file
-            with blaming(self.folder()):
+            with naming_folder(self.folder()):
                 file = file or stack.enter_context(open(new_path(self.folder()), "xb", 0))  # noqa: SIM115
                 view = memoryview(data)
                 while view:
@@ -44,9 +44,9 @@ class Workspace(NamedTuple):
 
         with ExitStack() as stack:
             rest = produce(write)
-            if file or len(rest) > self.most_inline:
+            if file or len(rest) > self.max_inline_bytes:
                 write(rest)
-        return Piece.holding(file.name if file else rest)
+        return StoredRun.holding(file.name if file else rest)
 
 
 def _filled(out: RunWriter, fill: Callable[[RunWriter], object]) -> Data:

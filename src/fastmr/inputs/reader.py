@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .decoding import Decoding
 
 
-class Form(NamedTuple):
+class InputFormat(NamedTuple):
     """How files become text."""
 
     decoding: Decoding
@@ -44,7 +44,7 @@ class Split(ABC):
         """Give up what was kept in case its task had to run again."""
 
 
-class Pack(list[Split]):
+class MapInput(list[Split]):
     """The splits of one task."""
 
     @property
@@ -64,9 +64,14 @@ class Reader:
     """`advance` is told of the bytes of files as they are read, `step` or a window at a time."""
 
     def __init__(
-        self, form: Form, cuts: Cuts, advance: Callable[[int], None], mapped: bool, step: int
+        self,
+        input_format: InputFormat,
+        cuts: Cuts,
+        advance: Callable[[int], None],
+        mapped: bool,
+        step: int,
     ) -> None:
-        self.form, self.cuts, self.advance = form, cuts, advance
+        self.input_format, self.cuts, self.advance = input_format, cuts, advance
         self.mapped, self.step = mapped, step
 
     def stored(self, file: File, start: int, end: int) -> Iterator[Data]:
@@ -96,7 +101,7 @@ class Reader:
                 try:
                     n_lines += consume(split, block)
                 except LineFault as fault:
-                    error = self.placed(fault, split, n_lines, self.form.column)
+                    error = self.placed(fault, split, n_lines, self.input_format.column)
                     raise error from error.__cause__
 
     def placed(

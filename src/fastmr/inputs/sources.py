@@ -14,8 +14,8 @@ from .._kernels.scan.cuts import Cuts
 from ..errors import InputError, LineFault, OptionError, brief
 from ..storage import LOCAL, File, store_for
 from ..storage.base import is_hadoop_marker
-from .reader import Form, Reader, Split
-from .splits import Whole, format_of
+from .reader import InputFormat, Reader, Split
+from .splits import WholeFile, format_of
 from .streams import OpenFile, Strings, Texts
 
 
@@ -34,8 +34,8 @@ Source: TypeAlias = "str | os.PathLike[str] | IO[Any] | Texts | HasSplits | Iter
 class Sources:
     """One split for each file or stream, in input order. Planning cuts and packs them."""
 
-    def __init__(self, source: Source, form: Form) -> None:
-        self.form = form
+    def __init__(self, source: Source, input_format: InputFormat) -> None:
+        self.input_format = input_format
         self.splits: list[Split] = []
         self.files: list[File] = []  # that no output may replace
         self.results: list[HasSplits] = []  # kept alive until they have been read
@@ -43,8 +43,8 @@ class Sources:
         members = self._members(source)
         for index, member in enumerate([source] if members is None else members):
             self._add(member, index)
-        if form.column is not None:
-            self._check_column(form.column)
+        if input_format.column is not None:
+            self._check_column(input_format.column)
 
     @property
     def n_hidden(self) -> int:
@@ -54,7 +54,7 @@ class Sources:
     def n_bytes(self) -> int | None:
         """As stored, if that is known."""
         sizes = [
-            split.file.size if isinstance(split, Whole) else split.size for split in self.splits
+            split.file.size if isinstance(split, WholeFile) else split.size for split in self.splits
         ]
         return None if -1 in sizes else sum(sizes)
 
@@ -89,7 +89,7 @@ class Sources:
         elif isinstance(source, (str, bytes, os.PathLike)):
             path = os.fsdecode(source)
             files = store_for(path).find(path, self._skipped)
-            self.splits += [Whole(file, index) for file in files]
+            self.splits += [WholeFile(file, index) for file in files]
             self.files += files
         else:
             name = getattr(source, "name", None)
@@ -101,12 +101,12 @@ class Sources:
             (file,) = LOCAL.files_at(f"/dev/fd/{stream.fileno()}", [])
             self.files.append(file)
             if name == "<stdin>" and file.size > 0 and stream.tell() == 0:  # it can be mapped
-                split = Whole(file._replace(name=name), index)
+                split = WholeFile(file._replace(name=name), index)
                 stream.seek(0, os.SEEK_END)
         self.splits.append(split)
 
     def _check_column(self, column: str) -> None:
-        formats = [format_of(split.name, self.form) for split in self.splits]
+        formats = [format_of(split.name, self.input_format) for split in self.splits]
         for split, file_format in zip(self.splits, formats, strict=True):
             if file_format is None or (file_format == "parquet" and split.size < 0):
                 raise OptionError(
@@ -115,15 +115,15 @@ class Sources:
         if set(formats) - {"json"}:
             extras.check("pyarrow")
         shards = [split for split, kind in zip(self.splits, formats, strict=True) if kind == "json"]
-        if all(isinstance(split, Whole) and split.size >= 0 for split in shards):
+        if all(isinstance(split, WholeFile) and split.size >= 0 for split in shards):
             self._find_json_column(shards, column)
 
     def _find_json_column(self, shards: list[Any], column: str) -> None:
         """Rows may lack it, but not all of them. Nearly always the first settles that."""
         from .tables.columns import checked_blocks, json_rows, no_such_column
 
-        decoding = self.form.decoding
-        reader = Reader(self.form, Cuts(b""), lambda _: None, mapped=False, step=1 << 16)
+        decoding = self.input_format.decoding
+        reader = Reader(self.input_format, Cuts(b""), lambda _: None, mapped=False, step=1 << 16)
         columns: dict[str, Any] | None = None
         for shard in shards:
             try:

@@ -19,7 +19,7 @@ from ..storage.compression import (
 )
 from ..storage.local import discard
 from .blocks import MAX_RECORD, Block, Text, blocks_of, too_long
-from .reader import Form, Reader, Split
+from .reader import InputFormat, Reader, Split
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
@@ -27,30 +27,34 @@ if TYPE_CHECKING:
 EXPANSION = {"": 1, ".gz": 4, ".zst": 4, ".xz": 12, ".bz2": 24}  # by the work that they take
 
 
-def format_of(name: str, form: Form) -> str | None:
+def format_of(name: str, input_format: InputFormat) -> str | None:
     """ "text", the format of the column's file, or None if its suffix does not say."""
-    if form.column is None:
+    if input_format.column is None:
         return "text"
     from .tables.columns import FORMATS
 
     return FORMATS.get(split_suffix(name)[0])
 
 
-def to_text(stored: Text, name: str, form: Form) -> Text:
+def to_text(stored: Text, name: str, input_format: InputFormat) -> Text:
     """Decode the bytes of a file, and take the column from them."""
     text = stored
-    if not form.decoding.is_utf8:
-        encoding = form.decoding.encoding if form.needs_offsets else None
-        text = stored._replace(chunks=form.decoding.to_utf8(stored.chunks), encoding=encoding)
-    if form.column is None:
+    if not input_format.decoding.is_utf8:
+        encoding = input_format.decoding.encoding if input_format.needs_offsets else None
+        text = stored._replace(
+            chunks=input_format.decoding.to_utf8(stored.chunks), encoding=encoding
+        )
+    if input_format.column is None:
         return text
     from .tables.columns import json_column
     from .tables.delimited import delimited_column
 
-    file_format = format_of(name, form)
+    file_format = format_of(name, input_format)
     if file_format == "json":
-        return Text(json_column(text, form.decoding, form.column))
-    return Text(delimited_column(text, form.decoding, form.column, file_format == "csv"))
+        return Text(json_column(text, input_format.decoding, input_format.column))
+    return Text(
+        delimited_column(text, input_format.decoding, input_format.column, file_format == "csv")
+    )
 
 
 def unpacked(chunks: Iterable[Data]) -> Iterator[Data]:
@@ -66,17 +70,17 @@ def unpacked(chunks: Iterable[Data]) -> Iterator[Data]:
 def parquet_text(file: File, reader: Reader, start: int, end: int) -> Iterator[Data]:
     from .tables.columns import parquet_column
 
-    assert reader.form.column is not None
+    assert reader.input_format.column is not None
     size, n_unreported = max(file.size, 1), end - start
     with store_for(file.path).open(file) as stream:
-        for lines in parquet_column(stream, reader.form.column, start / size, end / size):
+        for lines in parquet_column(stream, reader.input_format.column, start / size, end / size):
             yield lines
             reader.advance(n_read := min(n_unreported, len(lines) // 3))
             n_unreported -= n_read
     reader.advance(n_unreported)
 
 
-class Whole(Split):
+class WholeFile(Split):
     """A file that is small, or that can only be read from its start."""
 
     __slots__ = ("compression", "file", "n_threads")
@@ -94,9 +98,11 @@ class Whole(Split):
         return self.name
 
     def text(self, reader: Reader) -> Text:
-        if format_of(self.name, reader.form) == "parquet":
+        if format_of(self.name, reader.input_format) == "parquet":
             return Text(parquet_text(self.file, reader, 0, self.file.size))
-        return to_text(Text(unpacked(self.contents(reader)), 0, True), self.name, reader.form)
+        return to_text(
+            Text(unpacked(self.contents(reader)), 0, True), self.name, reader.input_format
+        )
 
     def contents(self, reader: Reader) -> Iterator[Data]:
         if self.compression == ".bz2" and self.n_threads > 1:
@@ -108,7 +114,7 @@ class Whole(Split):
 
     def rows(self, reader: Reader) -> Text:
         """All of its text, with no column taken from it."""
-        return Text(reader.form.decoding.to_utf8(unpacked(self.contents(reader))), 0, True)
+        return Text(reader.input_format.decoding.to_utf8(unpacked(self.contents(reader))), 0, True)
 
     def _drain(self, reader: Reader) -> Iterator[bytes]:
         with store_for(self.file.path).open(self.file) as stream:
@@ -125,11 +131,11 @@ class Whole(Split):
                 done = position
 
 
-def _whole(name: str, path: str, size: int, stamp: tuple[int | str, ...], index: int) -> Whole:
-    return Whole(File(name, path, size, stamp), index)
+def _whole(name: str, path: str, size: int, stamp: tuple[int | str, ...], index: int) -> WholeFile:
+    return WholeFile(File(name, path, size, stamp), index)
 
 
-class Range(Split):
+class FileRange(Split):
     """The records of a plain file from the first cut at or after `start` to that at `end`."""
 
     __slots__ = ("end", "file", "start")
@@ -142,15 +148,15 @@ class Range(Split):
         return f"bytes {self.start:,} to {self.end:,} of {self.name}"
 
     def text(self, reader: Reader) -> Text:
-        file, form = self.file, reader.form
-        if format_of(self.name, form) == "parquet":
+        file, input_format = self.file, reader.input_format
+        if format_of(self.name, input_format) == "parquet":
             return Text(parquet_text(file, reader, self.start, self.end))
         start = self._first_cut(reader, self.start, self.end)
         if start >= self.end:
             return Text(())
         end = self._first_cut(reader, self.end, file.size)
         stored = Text(reader.stored(file, start, end), start, start == 0, end == file.size)
-        return to_text(stored, self.name, form)
+        return to_text(stored, self.name, input_format)
 
     def lines_before(self, reader: Reader) -> int:
         end = self._first_cut(reader, self.start, self.end)
@@ -163,9 +169,9 @@ class Range(Split):
         if position in (0, limit):
             return position
         cuts = reader.cuts
-        if reader.form.column is not None:
+        if reader.input_format.column is not None:
             cuts = LINE_CUTS
-        elif not reader.form.decoding.is_utf8:
+        elif not reader.input_format.decoding.is_utf8:
             cuts = Cuts(bytes(byte for byte in cuts.after if byte < ord("0")))
         store, start, size = store_for(self.file.path), position, 1 << 12
         while position < limit:
@@ -179,7 +185,7 @@ class Range(Split):
         return limit
 
 
-class Spooled(Split):
+class SpooledBlock(Split):
     """Whole records of a stream, as UTF-8 in memory or in a temporary file."""
 
     __slots__ = ("encoding", "first_line", "held", "offset", "starts_file")

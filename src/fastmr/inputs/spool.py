@@ -10,10 +10,10 @@ from typing import BinaryIO, NamedTuple
 
 from .._kernels.scan.cuts import count_line_ends
 from ..storage import LOCAL, File, notes
-from ..storage.local import blaming, discard
+from ..storage.local import discard, naming_folder
 from .blocks import BOM, Block
-from .reader import Pack, Split
-from .splits import Spooled
+from .reader import MapInput, Split
+from .splits import SpooledBlock
 
 FEED_BLOCK = 4 << 20
 FEED_BLOCKS = 128  # they are all kept until the task ends
@@ -21,8 +21,8 @@ SLACK = 4  # blocks that may wait for one worker before the next is called on
 ATTEND_EVERY = 2 << 20
 
 
-class Feed(Pack):
-    """A pack whose splits arrive while its task runs, so that one table serves many blocks."""
+class Feed(MapInput):
+    """An input whose splits arrive while its task runs, so that one table serves many blocks."""
 
     def __init__(self, name: str, stem: str) -> None:
         self.name, self.stem = name, stem
@@ -59,7 +59,7 @@ class Feed(Pack):
         return len(self) - self._n_taken
 
     def release(self) -> None:
-        Pack(self[:]).release()
+        MapInput(self[:]).release()
         for number in range(len(self) + 1):
             discard(self._note(number))
             discard(self._receipt(number))
@@ -75,7 +75,7 @@ class Spool(NamedTuple):
     """Where the caller puts what it reads for the workers."""
 
     new_path: Callable[[], str] | None  # None if they cannot see its files
-    most_inline: int
+    max_inline_bytes: int
     n_threads: int
     attend: Callable[[], bool]  # see to the workers; whether they run beside the caller
 
@@ -86,7 +86,7 @@ class Spooler:
         self.next = next(blocks, None)
         self.n_lines = 0
 
-    def take(self, size: int, most_inline: int) -> Spooled:
+    def take(self, size: int, max_inline_bytes: int) -> SpooledBlock:
         """The next blocks, of about this size in all."""
         spool, first, first_line = self.spool, self.next, self.n_lines
         assert first
@@ -97,13 +97,13 @@ class Spooler:
                 data = self.next.data
                 self.n_lines += count_line_ends(data)
                 size -= len(data)
-                if not file and spool.new_path and len(held) + len(data) > most_inline:
+                if not file and spool.new_path and len(held) + len(data) > max_inline_bytes:
                     folder = os.path.dirname(path := spool.new_path())
-                    with blaming(folder):
+                    with naming_folder(folder):
                         file = stack.enter_context(open(path, "xb"))
                         file.write(held)
                 if file:
-                    with blaming(folder):
+                    with naming_folder(folder):
                         file.write(data)
                         file.flush()
                 else:
@@ -112,9 +112,9 @@ class Spooler:
                     spool.attend()
                 self.next = next(self.blocks, None)
         saved: bytes | File = next(LOCAL.files_at(file.name, [])) if file else bytes(held)
-        return Spooled(self.origin, saved, first, first_line)
+        return SpooledBlock(self.origin, saved, first, first_line)
 
-    def feeds(self, n: int) -> Iterator[Pack]:
+    def feeds(self, n: int) -> Iterator[MapInput]:
         """One for each worker. Each pays for a table, so blocks go to as few as can keep up."""
         assert self.spool.new_path
         feeds = [Feed(self.origin.name, self.spool.new_path()) for _ in range(n)]
@@ -123,6 +123,6 @@ class Spooler:
             feed = min(feeds, key=lambda feed: feed.backlog() // SLACK)
             if not self.next or len(feed) == FEED_BLOCKS:
                 break
-            feed.send(self.take(FEED_BLOCK, most_inline=0))
+            feed.send(self.take(FEED_BLOCK, max_inline_bytes=0))
         for feed in feeds:
             feed.send(None)

@@ -24,10 +24,12 @@ class OpenFile(Split):
         self.file, self.name, self.source_index, self.size = file, name, source_index, -1
 
     def text(self, reader: Reader) -> Text:
-        form = reader.form
+        input_format = reader.input_format
         if isinstance(self.file.read(0), str):  # it has done its own decoding
-            form = form._replace(decoding=type(form.decoding)("utf-8", form.decoding.errors))
-        return to_text(Text(unpacked(self._chunks(reader)), 0, True), self.name, form)
+            input_format = input_format._replace(
+                decoding=type(input_format.decoding)("utf-8", input_format.decoding.errors)
+            )
+        return to_text(Text(unpacked(self._chunks(reader)), 0, True), self.name, input_format)
 
     def _chunks(self, reader: Reader) -> Iterator[bytes]:
         widen_pipe(self.file)

@@ -10,17 +10,17 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from .. import extras
-from .._kernels.formats.parse import JSON, TSV, Parser
+from .._kernels.formats.parse import JSON, TSV, CountsParser
 from .._kernels.runs.sort import write_counts
 from .._kernels.scan.cuts import count_line_ends
 from .._kernels.scan.scanners import LINE_CUTS
 from ..engine import Engine
-from ..engine.runs import Piece
+from ..engine.runs import StoredRun
 from ..engine.workspace import Workspace
 from ..errors import InputError, LineFault, brief
 from ..inputs.blocks import BOM, Block
-from ..inputs.reader import Form, Pack, Reader, Split
-from ..inputs.splits import Range, Whole
+from ..inputs.reader import InputFormat, MapInput, Reader, Split
+from ..inputs.splits import FileRange, WholeFile
 from ..results.counts import Counts, check_total
 from ..results.formats.files import STYLES
 from ..storage import store_for
@@ -63,23 +63,27 @@ class LoadJob(TallyJob):
             self.sources.splits = _parts_among(self.sources.splits, path)
         self.sources.files = []  # saving counts over those that they came from loses nothing
 
-    def runs(self, engine: Engine) -> list[Piece]:
+    def runs(self, engine: Engine) -> list[StoredRun]:
         """Saved keys are sorted, so tasks that take stretches of them leave nothing to merge."""
         policy = self.policy(engine, LOAD_COST)._replace(ordered=True, feeds=False)
         planner = self.planner(engine, policy, LINE_CUTS)
         splits = self.sources.splits
         with_bom = {split.name for split in splits if _starts_with_bom_key(split, planner.reader)}
-        most_held = engine.most_segment * 3 // 2  # entries shrink to a run that fits a segment
-        task = partial(_load, self.form, with_bom, most_held)
+        max_held_bytes = (
+            engine.max_range_bytes * 3 // 2
+        )  # entries shrink to a run that fits a key range
+        task = partial(_load, self.input_format, with_bom, max_held_bytes)
         runs = None
         if all(_style_of(split) in FIXED for split in splits):
-            runs = self.map(engine, task, planner.packs(self.sources), LOAD_COST)
+            runs = self.map(engine, task, planner.map_inputs(self.sources), LOAD_COST)
         elif all(_style_of(split) == "csv" and planner.is_splittable(split) for split in splits):
             # A line end may be inside quotes. A cut there leaves a quote open, and so fails.
-            runs = self.map(engine, partial(_try, task), planner.packs(self.sources), LOAD_COST)
+            runs = self.map(
+                engine, partial(_try, task), planner.map_inputs(self.sources), LOAD_COST
+            )
         if runs is None or self.counters.pop(FAILED, 0):
-            packs = [Pack([part]) for split in splits for part in _shares(split, engine)]
-            runs = self.map(engine, task, packs, LOAD_COST)
+            map_inputs = [MapInput([part]) for split in splits for part in _shares(split, engine)]
+            runs = self.map(engine, task, map_inputs, LOAD_COST)
         check_total(sum(run.total for run in runs))
         return runs
 
@@ -100,17 +104,17 @@ def _style_of(split: Split) -> str:
 
 def _delimiter_of(split: Split) -> int | None:
     """None if it has a header to say so."""
-    is_later_range = isinstance(split, Range) and split.start > 0
+    is_later_range = isinstance(split, FileRange) and split.start > 0
     return FIXED.get(_style_of(split), ord(",") if is_later_range else None)
 
 
 def _shares(split: Split, engine: Engine) -> list[Split]:
-    assert isinstance(split, Whole)
+    assert isinstance(split, WholeFile)
     if _style_of(split) != "parquet":
         return [split]
     size = split.file.size
-    n = max(1, min(engine.n_workers, size * PARQUET_EXPANSION * LOAD_COST // engine.least_task))
-    return [Range(split.file, 0, size * i // n, size * (i + 1) // n) for i in range(n)]
+    n = max(1, min(engine.n_workers, size * PARQUET_EXPANSION * LOAD_COST // engine.min_task_bytes))
+    return [FileRange(split.file, 0, size * i // n, size * (i + 1) // n) for i in range(n)]
 
 
 def _starts_with_bom_key(split: Split, reader: Reader) -> bool:
@@ -124,50 +128,56 @@ def _starts_with_bom_key(split: Split, reader: Reader) -> bool:
     return bool(lines) and all(line >= BOM for line in lines[1:2])
 
 
-def _try(task: Callable[[Workspace, Pack], Outcome], workspace: Workspace, pack: Pack) -> Outcome:
+def _try(
+    task: Callable[[Workspace, MapInput], Outcome], workspace: Workspace, splits: MapInput
+) -> Outcome:
     try:
-        return task(workspace, pack)
+        return task(workspace, splits)
     except InputError:
         return Outcome([], {FAILED: 1})
 
 
 def _load(
-    form: Form, with_bom: set[str], most_held: int, workspace: Workspace, pack: Pack
+    input_format: InputFormat,
+    with_bom: set[str],
+    max_held_bytes: int,
+    workspace: Workspace,
+    splits: MapInput,
 ) -> Outcome:
-    parser = Parser(_from_json)
-    pieces: list[Piece] = []
+    parser = CountsParser(_from_json)
+    runs: list[StoredRun] = []
 
     def spill(past: int) -> None:
         if parser.entries.footprint > past:
-            pieces.append(workspace.write_run(partial(write_counts, parser.entries)).bounded())
+            runs.append(workspace.write_run(partial(write_counts, parser.entries)).bounded())
 
     def consume(split: Split, block: Block) -> int:
-        data = memoryview(form.decoding.checked(block.data))
+        data = memoryview(input_format.decoding.checked(block.data))
         n_lines = count_line_ends(data)
         if block.follows_bom and split.name in with_bom:
             data = memoryview(BOM + data)
         if split not in delimiters:
             if not (header := re.match(CSV_HEADER, data)):
                 raise LineFault("the header is not key,count", 0)
-            if isinstance(split, Range) and header[1] != b",":
+            if isinstance(split, FileRange) and header[1] != b",":
                 raise LineFault("the other ranges presume commas")
             delimiters[split], data = ord(header[1]), data[header.end() :]
         if not parser.feed(data, delimiters[split]):
             is_header = re.match(rb"key\t(count|value)\s", data[parser.position :])
             cause = "counts in TSV have no header, and no quotes" if is_header else NOT_A_COUNT
             raise LineFault(cause, count_line_ends(data[: parser.position]))
-        spill(most_held)
+        spill(max_held_bytes)
         return n_lines
 
-    delimiters = {split: known for split in pack if (known := _delimiter_of(split)) is not None}
-    reader = reader_in(workspace, form, LINE_CUTS, READ_SIZE)
-    for split in pack:
+    delimiters = {split: known for split in splits if (known := _delimiter_of(split)) is not None}
+    reader = reader_in(workspace, input_format, LINE_CUTS, READ_SIZE)
+    for split in splits:
         try:
             if _style_of(split) == "parquet":
                 for buffers in _parquet_columns(split):
                     if bad := parser.feed_columns(*buffers):
                         raise LineFault(f"{NOT_A_COUNT}: {brief(bad, 80)}")
-                    spill(most_held)
+                    spill(max_held_bytes)
             else:
                 reader.read([split], consume)
             if parser.row:
@@ -175,14 +185,14 @@ def _load(
         except LineFault as fault:
             raise reader.placed(fault, split) from None
     spill(0)
-    return Outcome(pieces, {})
+    return Outcome(runs, {})
 
 
 def _parquet_columns(split: Split) -> Iterator[tuple[Data, Data, Data]]:
     """The offsets of the keys, their text, and the counts."""
     from ..inputs.tables.columns import parquet_batches
 
-    assert isinstance(split, Range)
+    assert isinstance(split, FileRange)
     pa, size = extras.need("pyarrow"), max(split.file.size, 1)
     with store_for(split.file.path).open(split.file) as file:
         batches = parquet_batches(file, _key_and_count, split.start / size, split.end / size)

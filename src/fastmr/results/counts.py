@@ -12,7 +12,7 @@ from .. import extras
 from .._kernels.runs import export
 from .._kernels.runs.lookup import Lookup
 from ..engine import Resources
-from ..engine.runs import Piece, open_run
+from ..engine.runs import StoredRun, open_run
 from ..engine.shuffle import cut, merge
 from ..errors import whole_number
 from .formats.text import COUNTS
@@ -37,10 +37,10 @@ class Counts(Lookup, Stored, Mapping[str, int]):
     True
     """
 
-    def __init__(self, pieces: list[Piece], counters: dict[str, int], origin: Origin) -> None:
-        Stored.__init__(self, pieces, COUNTS, counters, origin)
-        lows = [piece.low for piece in self._pieces]
-        Lookup.__init__(self, lows, partial(_open_nth, self._pieces))
+    def __init__(self, runs: list[StoredRun], counters: dict[str, int], origin: Origin) -> None:
+        Stored.__init__(self, runs, COUNTS, counters, origin)
+        lows = [run.low for run in self._stored_runs]
+        Lookup.__init__(self, lows, partial(_open_nth, self._stored_runs))
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(map(export.keys, self._runs()))
@@ -75,7 +75,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         >>> fastmr.word_count(fastmr.texts(["b a b"])).total()
         3
         """
-        return sum(piece.total for piece in self._pieces)
+        return sum(run.total for run in self._stored_runs)
 
     def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
         """The `n` commonest keys, or all of them, with their counts. Ties come in key order.
@@ -87,8 +87,8 @@ class Counts(Lookup, Stored, Mapping[str, int]):
 
         limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
         with self._engine() as engine:
-            segments = commonest(engine, self._segments(), limit)
-            return list(chain.from_iterable(export.items(part.read()) for part in segments))
+            key_ranges = commonest(engine, self._key_ranges(), limit)
+            return list(chain.from_iterable(export.items(part.read()) for part in key_ranges))
 
     def plot(self, path: str | os.PathLike[str], top: int = 20) -> None:
         """Write a bar chart of the commonest keys, as PNG or SVG.
@@ -140,10 +140,10 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         check_total(self.total() + other.total())
         origin = self._origin._replace(inputs=list(dict.fromkeys(self._files + other._files)))
         with self._engine() as engine:
-            pieces, _ = merge(engine, cut(engine, [self._pieces, other._pieces]))
-            n_keys = sum(piece.n_records for piece in pieces)
+            runs, _ = merge(engine, cut(engine, [self._stored_runs, other._stored_runs]))
+            n_keys = sum(run.n_records for run in runs)
             counters |= {"reduce_input_groups": n_keys, "reduce_output_records": n_keys}
-            return Counts(pieces, counters, origin._replace(keeper=engine.keep(pieces)))
+            return Counts(runs, counters, origin._replace(keeper=engine.keep(runs)))
 
     def __radd__(self, other: int) -> Counts:
         return self if other == 0 else NotImplemented  # for `sum`
@@ -197,8 +197,8 @@ class _Values(ValuesView[int]):
         return chain.from_iterable(map(export.counts, self._mapping._runs()))
 
 
-def _open_nth(pieces: list[Piece], index: int) -> Run:
-    return open_run(pieces[index].held)
+def _open_nth(runs: list[StoredRun], index: int) -> Run:
+    return open_run(runs[index].held)
 
 
 def check_total(total: int) -> None:
@@ -212,8 +212,8 @@ def restore(
     """Pickles name this function, so its name and its module stay as they are."""
     if version != PICKLE_VERSION:
         raise ValueError("these counts were pickled by a newer version of fastmr")
-    pieces = [Piece.holding(bytes(export.from_columns(*part))) for part in parts]
-    lows = [next(export.keys(open_run(piece.held))).encode() for piece in pieces]
-    bounds = zip(pieces, lows, [*lows[1:], None], strict=False)
-    pieces = [piece._replace(low=low, high=high) for piece, low, high in bounds]
-    return Counts(pieces, counters, Origin(Resources(), [], None))
+    runs = [StoredRun.holding(bytes(export.from_columns(*part))) for part in parts]
+    lows = [next(export.keys(open_run(run.held))).encode() for run in runs]
+    bounds = zip(runs, lows, [*lows[1:], None], strict=False)
+    runs = [run._replace(low=low, high=high) for run, low, high in bounds]
+    return Counts(runs, counters, Origin(Resources(), [], None))

@@ -8,9 +8,9 @@ from typing import Any
 
 from .. import extras
 from ..engine import Resources
-from ..engine.runs import Piece
+from ..engine.runs import StoredRun
 from ..errors import brief
-from .formats.text import Kind
+from .formats.text import RecordType
 from .stored import PREVIEW, Origin, Stored
 
 
@@ -32,7 +32,9 @@ class Result(Stored):
         [['a', 1]]
         """
         pandas, pairs = extras.need("pandas"), list(self)
-        columns = {name: [pair[i] for pair in pairs] for i, name in enumerate(self._kind.columns)}
+        columns = {
+            name: [pair[i] for pair in pairs] for i, name in enumerate(self._record_type.columns)
+        }
         return pandas.DataFrame(
             {  # mixed types stay as they are, so that no integer is rounded to a float
                 name: pandas.Series(cells, dtype=object if len({*map(type, cells)}) > 1 else None)
@@ -50,15 +52,15 @@ class Result(Stored):
     def _repr_html_(self) -> str:
         from .display import html_table
 
-        return html_table(self._kind.columns, islice(self, PREVIEW), f"{len(self):,} pairs")
+        return html_table(self._record_type.columns, islice(self, PREVIEW), f"{len(self):,} pairs")
 
 
 def restore(pairs: list[tuple[Any, Any]], counters: dict[str, int]) -> Result:
     """Pickles name this function, so its name and its module stay as they are."""
     from .._kernels.objects.pairs import Output
 
-    pieces: list[Piece] = []
-    output = Output(16 << 20, lambda run: pieces.append(Piece.holding(bytes(run))))
+    runs: list[StoredRun] = []
+    output = Output(16 << 20, lambda run: runs.append(StoredRun.holding(bytes(run))))
     output.extend(pairs)
     output.flush()
-    return Result(pieces, Kind(is_counts=False), counters, Origin(Resources(), [], None))
+    return Result(runs, RecordType(is_counts=False), counters, Origin(Resources(), [], None))

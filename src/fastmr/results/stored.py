@@ -8,12 +8,12 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..engine import Engine, Resources, open_engine
-from ..engine.runs import Piece, Segment, open_run
+from ..engine.runs import KeyRange, StoredRun, open_run
 from ..inputs.blocks import Text
 from ..inputs.reader import Reader, Split
 from ..inputs.sources import HasSplits
 from ..storage import File
-from .formats.text import Kind
+from .formats.text import RecordType
 
 if TYPE_CHECKING:
     from .._kernels.runs.run import Run
@@ -26,7 +26,7 @@ class Origin(NamedTuple):
 
     resources: Resources
     inputs: list[File]
-    keeper: object  # its pieces last as long as this does
+    keeper: object  # its runs last as long as this does
 
 
 class Stored(HasSplits):
@@ -36,14 +36,18 @@ class Stored(HasSplits):
     """
 
     def __init__(
-        self, pieces: list[Piece], kind: Kind, counters: dict[str, int], origin: Origin
+        self,
+        runs: list[StoredRun],
+        record_type: RecordType,
+        counters: dict[str, int],
+        origin: Origin,
     ) -> None:
-        self._pieces = [piece for piece in pieces if piece.n_records]
-        self._kind, self._origin, self._files = kind, origin, origin.inputs
+        self._stored_runs = [run for run in runs if run.n_records]
+        self._record_type, self._origin, self._files = record_type, origin, origin.inputs
         self.counters = counters
 
     def __len__(self) -> int:
-        return sum(piece.n_records for piece in self._pieces)
+        return sum(run.n_records for run in self._stored_runs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, whole or not at all: `.jsonl`, `.parquet`, `.csv`, or else TSV.
@@ -56,7 +60,7 @@ class Stored(HasSplits):
 
         check_target(path := os.fspath(path), self._files)
         with self._engine() as engine:
-            save(engine, self._segments(), self._kind, path)
+            save(engine, self._key_ranges(), self._record_type, path)
 
     def save_parts(self, folder: str | os.PathLike[str], reducers: int = 1) -> None:
         """Write a new folder as Hadoop would: `part-r-00000` onwards, and then `_SUCCESS`.
@@ -67,7 +71,7 @@ class Stored(HasSplits):
 
         n_parts = n_parts_from("reducers", reducers)
         with self._engine() as engine, output_folder(engine, os.fspath(folder)) as path:
-            save_parts(engine, self._segments(), self._kind, path, n_parts)
+            save_parts(engine, self._key_ranges(), self._record_type, path, n_parts)
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table` with the columns `key` and `count`, or `key` and `value`.
@@ -77,35 +81,38 @@ class Stored(HasSplits):
         """
         from .formats.tables import to_arrow
 
-        return to_arrow(self._runs(), self._kind)
+        return to_arrow(self._runs(), self._record_type)
 
     def _engine(self) -> Engine:
         return open_engine(self._origin.resources.for_follow_up())
 
-    def _segments(self) -> list[Segment]:
-        return [piece.segment() for piece in self._pieces]
+    def _key_ranges(self) -> list[KeyRange]:
+        return [run.key_range() for run in self._stored_runs]
 
     def _runs(self) -> Iterator[Run]:
-        for piece in self._pieces:  # a generator, which keeps the result and so its files alive
-            yield open_run(piece.held)
+        for run in self._stored_runs:  # a generator, which keeps the result and so its files alive
+            yield open_run(run.held)
 
     def _items(self) -> Iterator[tuple[Any, Any]]:
-        return chain.from_iterable(map(self._kind.items, self._runs()))
+        return chain.from_iterable(map(self._record_type.items, self._runs()))
 
     def _splits(self, source_index: int) -> list[Split]:
-        return [Records(segment, self._kind, source_index) for segment in self._segments()]
+        return [
+            ResultSplit(key_range, self._record_type, source_index)
+            for key_range in self._key_ranges()
+        ]
 
 
-class Records(Split):
-    """A piece of an earlier result: pairs to a mapper, and lines of TSV to any other job."""
+class ResultSplit(Split):
+    """A run of an earlier result: pairs to a mapper, and lines of TSV to any other job."""
 
-    def __init__(self, segment: Segment, kind: Kind, source_index: int) -> None:
-        self.segment, self.kind, self.source_index = segment, kind, source_index
-        self.name, self.size = "<result>", segment.size
+    def __init__(self, key_range: KeyRange, record_type: RecordType, source_index: int) -> None:
+        self.key_range, self.record_type, self.source_index = key_range, record_type, source_index
+        self.name, self.size = "<result>", key_range.size
 
     def __str__(self) -> str:
         return "a part of an earlier result"
 
     def text(self, reader: Reader) -> Text:
         reader.advance(self.size)
-        return Text(self.kind.lines(self.segment.read()))
+        return Text(self.record_type.lines(self.key_range.read()))

@@ -113,7 +113,7 @@ class Local(Store):
         if not os.path.isdir(folder):
             raise not_found(path, "its folder does not exist")
         try:
-            with blaming(folder), open(unfinished, "xb") as file:
+            with naming_folder(folder), open(unfinished, "xb") as file:
                 with suppress(FileNotFoundError):
                     os.chmod(unfinished, stat.S_IMODE(os.stat(target).st_mode))
                 yield file
@@ -161,7 +161,7 @@ class _Spares:
 
 
 @contextmanager
-def blaming(folder: str) -> Iterator[None]:
+def naming_folder(folder: str) -> Iterator[None]:
     """Name the folder in the errors of writing there, which come without a name or with ours."""
     try:
         yield

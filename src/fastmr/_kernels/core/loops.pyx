@@ -153,7 +153,7 @@ cdef inline void count_elsewhere(ShortTable* table, Spans keys) noexcept nogil:
 
 @cython.final
 cdef class LevelLoops(Loops):
-    cdef Py_ssize_t survey(self, Bytes text) noexcept nogil:
+    cdef Py_ssize_t validate_and_count_lines(self, Bytes text) noexcept nogil:
         cdef u64 faults = 0, owed = 0, crs = 0
         cdef size_t at, n_lfs = 0, whole = text.size & ~63
         for at in range(0, whole, 64):
@@ -219,7 +219,7 @@ cdef class LevelLoops(Loops):
                 end = write_positions(end, mask, at, BIT_LISTS)
         return end - out
 
-    cdef size_t runs(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
+    cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
         cdef u32* end = <u32*>out  # starts and ends alternate, as they do in an array of spans
         cdef ByteSet fixed = members[0]  # a copy that the stores below cannot alias
         cdef u64 mask, in_run = 0, flip = 0 if inside else ~(<u64>0)
@@ -233,7 +233,7 @@ cdef class LevelLoops(Loops):
         end[0] = text.size
         return (end + in_run - <u32*>out) // 2
 
-    cdef Span nth_run(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil:
+    cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil:
         cdef Span run = Span(text.size, text.size)
         cdef u64 mask, edges, in_run = 0
         cdef size_t at, n_edges, to_skip = 2 * n

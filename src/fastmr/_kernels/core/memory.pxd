@@ -13,7 +13,7 @@ cdef class Buffer:
     cdef bint has_pages  # else it is on the heap
 
     cdef int grow(self, size_t needed) except -1 nogil
-    cdef int reserve(self, size_t capacity, bint in_pages) except -1 nogil
+    cdef int reallocate(self, size_t capacity, bint in_pages) except -1 nogil
     cdef int reset_to_zeros(self, size_t size) except -1 nogil
     cdef void release(self) noexcept nogil
 
@@ -25,7 +25,7 @@ cdef class View:
     cdef size_t size
 
 
-cdef inline u8* room(Buffer buffer, size_t size) except NULL nogil:
+cdef inline u8* reserve(Buffer buffer, size_t size) except NULL nogil:
     """Where `size` more bytes can be written. Earlier pointers into the buffer become stale."""
     if buffer.size + size + PADDING > buffer.capacity:
         buffer.grow(buffer.size + size)
@@ -33,40 +33,40 @@ cdef inline u8* room(Buffer buffer, size_t size) except NULL nogil:
 
 
 cdef inline int append(Buffer buffer, Bytes source) except -1 nogil:
-    memcpy(room(buffer, source.size), source.data, source.size)
+    memcpy(reserve(buffer, source.size), source.data, source.size)
     buffer.size += source.size
     return 0
 
 
 cdef inline int append_padded(Buffer buffer, Bytes source) except -1 nogil:
     """Quicker, for short text that is padded."""
-    copy_padded(room(buffer, source.size), source)
+    copy_padded(reserve(buffer, source.size), source)
     buffer.size += source.size
     return 0
 
 
 cdef inline int append_byte(Buffer buffer, u8 byte) except -1 nogil:
-    room(buffer, 1)[0] = byte
+    reserve(buffer, 1)[0] = byte
     buffer.size += 1
     return 0
 
 
 cdef inline int append_varint(Buffer buffer, u64 number) except -1 nogil:
-    cdef u8* end = put_varint(room(buffer, 10), number)
+    cdef u8* end = put_varint(reserve(buffer, 10), number)
     buffer.size = end - buffer.data
     return 0
 
 
 cdef inline int append_big_endian(Buffer buffer, u64 number, size_t size) except -1 nogil:
     """The low `size` bytes of a number, which then sort as the number does."""
-    store64(room(buffer, 8), byte_swap(number << 64 - 8 * size))
+    store64(reserve(buffer, 8), byte_swap(number << 64 - 8 * size))
     buffer.size += size
     return 0
 
 
 cdef inline int append_terminated(Buffer buffer, Bytes text) except -1 nogil:
     """Bytes in a form that keeps their order whatever follows them."""
-    cdef u8* at = room(buffer, 2 * text.size + 2)
+    cdef u8* at = reserve(buffer, 2 * text.size + 2)
     cdef size_t i
     for i in range(text.size):
         at[0], at[1] = text.data[i], 0xFF

@@ -13,7 +13,7 @@ cdef extern from "platform.h" nogil:
 cdef enum:
     SMALL_PAGE = 1 << 12
     HUGE_PAGE = 1 << 21
-    MOST_ON_HEAP = 1 << 18  # of zeros; fresh pages would be most of the cost of a small job
+    MAX_ON_HEAP = 1 << 18  # of zeros; fresh pages would be most of the cost of a small job
 
 
 @cython.final
@@ -44,9 +44,9 @@ cdef class Buffer:
 
     cdef int grow(self, size_t needed) except -1 nogil:
         cdef size_t capacity = max(needed + PADDING, self.capacity + self.capacity // 2)
-        return self.reserve(capacity, self.has_pages or capacity >= HUGE_PAGE)
+        return self.reallocate(capacity, self.has_pages or capacity >= HUGE_PAGE)
 
-    cdef int reserve(self, size_t capacity, bint in_pages) except -1 nogil:
+    cdef int reallocate(self, size_t capacity, bint in_pages) except -1 nogil:
         cdef size_t page = HUGE_PAGE if capacity >= HUGE_PAGE else SMALL_PAGE
         cdef void* data
         if in_pages:
@@ -66,7 +66,7 @@ cdef class Buffer:
 
     cdef int reset_to_zeros(self, size_t size) except -1 nogil:
         self.release()
-        self.reserve(size + PADDING, size > MOST_ON_HEAP)
+        self.reallocate(size + PADDING, size > MAX_ON_HEAP)
         if not self.has_pages:
             memset(self.data, 0, size)
         self.size = size

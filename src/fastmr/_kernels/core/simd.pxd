@@ -20,13 +20,13 @@ cdef struct ShortTable:  # open addressing with linear probing
 
 
 cdef class Loops:
-    cdef Py_ssize_t survey(self, Bytes text) noexcept nogil
+    cdef Py_ssize_t validate_and_count_lines(self, Bytes text) noexcept nogil
     cdef size_t count_line_ends(self, Bytes text) noexcept nogil
     cdef size_t find(self, Bytes text, Bytes needle) noexcept nogil
     cdef size_t members(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil
-    cdef size_t runs(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil
-    cdef Span nth_run(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil
+    cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil
+    cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil
     cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil
 

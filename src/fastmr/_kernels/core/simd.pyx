@@ -42,7 +42,7 @@ cdef ByteSet byte_set(bytes members) noexcept:
 cdef class Loops:
     """The loops that look at every byte or key. Text must be padded, and so must each `out`."""
 
-    cdef Py_ssize_t survey(self, Bytes text) noexcept nogil:
+    cdef Py_ssize_t validate_and_count_lines(self, Bytes text) noexcept nogil:
         """The number of line ends in the text, or -1 if it is not UTF-8."""
 
     cdef size_t count_line_ends(self, Bytes text) noexcept nogil:
@@ -57,10 +57,10 @@ cdef class Loops:
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil:
         """The same, and also for the first byte of each character beyond ASCII."""
 
-    cdef size_t runs(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
+    cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
         """The same for each run of bytes that are all inside the set, or all outside it."""
 
-    cdef Span nth_run(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil:
+    cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil:
         """Of the runs between separators, counted from 0. It is empty if there are too few."""
 
     cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil:

@@ -3,7 +3,7 @@ cimport cython
 from .base cimport (
     Bytes, Spans, bytes_at, copy_padded, first_bytes, fold_multiply, load64, u8, u32, u64,
 )
-from .memory cimport Buffer, room
+from .memory cimport Buffer, reserve
 
 cdef enum:
     KEY_OFFSET = 12  # a key starts right after its size, in the struct's padding
@@ -52,7 +52,7 @@ cdef inline Ref next_ref(Entries entries, Ref ref) noexcept nogil:
 cdef inline Ref add_entry(Entries entries, Bytes key, u64 count) except 0 nogil:
     """The caller keeps the arena under 32 GiB, and fills in the extra bytes."""
     cdef size_t size = footprint_of(entries, key.size)
-    cdef Entry* entry = <Entry*>(room(entries.arena, size) + entries.extra)
+    cdef Entry* entry = <Entry*>(reserve(entries.arena, size) + entries.extra)
     entry.count = count
     entry.key_size = key.size
     copy_padded(<u8*>entry + KEY_OFFSET, key)

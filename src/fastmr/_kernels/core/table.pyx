@@ -9,7 +9,7 @@ from .simd cimport BATCH
 import os
 
 cdef enum:
-    MOST_KEPT = 2 << 20
+    MAX_KEPT_BYTES = 2 << 20
 
 
 cdef class Entries:
@@ -24,7 +24,7 @@ cdef class Entries:
 
     cdef int clear(self) except -1 nogil:
         """Their memory is freed, unless they were so few that it will soon be needed again."""
-        if self.arena.size > MOST_KEPT:
+        if self.arena.size > MAX_KEPT_BYTES:
             self.arena.reset_to_zeros(8)
         self.arena.size, self.n_entries = 8, 0
         return 0

@@ -10,7 +10,7 @@ from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
 from ..core.base cimport copy_padded, prefetch, put_varint, u8, u64
-from ..core.memory cimport Buffer, append_big_endian, contents, room
+from ..core.memory cimport Buffer, append_big_endian, contents, reserve
 from ..core.table cimport Entries, Entry, Ref, entry_at, first_ref, hash_key, key_of, next_ref
 from ..runs.run cimport MAX_HEADER, Record, RunWriter, put_record
 
@@ -84,7 +84,7 @@ cdef class Buckets:
 
 cdef inline Py_ssize_t put_entry(Buffer bucket, const Entry* entry) except -1 nogil:
     """Returns the bytes that it took."""
-    cdef u8* start = room(bucket, MAX_HEADER + entry.key_size)
+    cdef u8* start = reserve(bucket, MAX_HEADER + entry.key_size)
     cdef u8* end = put_varint(put_varint(start, entry.key_size), entry.count)
     end = copy_padded(end, key_of(entry))
     prefetch(end + 96)

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from ..core.memory import Data
 from ..core.table import Entries
-from ..scan.filters import Sieve
+from ..scan.filters import KeyFilter
 from ..scan.scanners import Scanner
 
 class Counter:
@@ -11,7 +11,7 @@ class Counter:
     def __init__(
         self,
         scanner: Scanner,
-        sieve: Sieve | None,
+        key_filter: KeyFilter | None,
         budget: int,
         spill: Callable[[Entries], object],
         pass_on: Callable[[Entries], object],

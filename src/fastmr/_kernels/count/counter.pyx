@@ -1,4 +1,4 @@
-"""The counting loop: check a piece of text, scan it, and tally its keys."""
+"""The counting loop: check a slice of text, scan it, and tally its keys."""
 
 cimport cython
 
@@ -6,12 +6,12 @@ from ..core.base cimport PADDING, Bytes, Spans, bytes_at, u64
 from ..core.memory cimport Buffer, View, append, contents
 from ..core.simd cimport take_batch
 from ..core.table cimport Entries
-from ..scan.filters cimport Sieve
+from ..scan.filters cimport KeyFilter
 from ..scan.scanners cimport Scanner
 from .tally cimport Tally
 
 cdef enum:
-    PIECE = 1 << 13  # small enough that each pass finds it in the first-level cache
+    SLICE = 1 << 13  # small enough that each pass finds it in the first-level cache
     TRIAL = 1 << 28  # the size at which a table has to show that its keys repeat
     PASSING = 3 << 20  # and its size from then on if they do not
 
@@ -25,7 +25,7 @@ cdef class Counter:
     """
 
     cdef Scanner scanner
-    cdef Sieve sieve
+    cdef KeyFilter key_filter
     cdef size_t budget
     cdef size_t limit  # for now
     cdef object spill
@@ -33,10 +33,13 @@ cdef class Counter:
     cdef Tally tally
     cdef Buffer padded
     cdef readonly u64 n_lines
-    cdef readonly size_t position  # in the last block, of the piece that it stopped at
+    cdef readonly size_t position  # in the last block, of the slice that it stopped at
 
-    def __cinit__(self, Scanner scanner not None, Sieve sieve, size_t budget, spill, pass_on):
-        self.scanner, self.sieve, self.spill, self.pass_on = scanner, sieve, spill, pass_on
+    def __cinit__(
+        self, Scanner scanner not None, KeyFilter key_filter, size_t budget, spill, pass_on
+    ):
+        self.scanner, self.key_filter = scanner, key_filter
+        self.spill, self.pass_on = spill, pass_on
         self.budget, self.limit = budget, min(budget, <size_t>TRIAL)
         self.tally = Tally()
         self.padded = Buffer()
@@ -44,22 +47,22 @@ cdef class Counter:
     def feed(self, block):
         """Count a block that ends at a cut. If it is not UTF-8, stop early and return False."""
         cdef View view = View(block)
-        cdef Bytes piece, text = bytes_at(view.data, view.size)
+        cdef Bytes text_slice, text = bytes_at(view.data, view.size)
         cdef size_t end
         cdef Py_ssize_t n_lines
         self.position = 0
         with nogil:
             while self.position < text.size:
-                end = self.scanner.cuts.first_from(text, self.position + PIECE)
-                piece = bytes_at(text.data + self.position, end - self.position)
+                end = self.scanner.cuts.first_from(text, self.position + SLICE)
+                text_slice = bytes_at(text.data + self.position, end - self.position)
                 if end + PADDING > text.size:  # what follows the block may not be mapped
                     self.padded.size = 0
-                    append(self.padded, piece)
-                    piece = contents(self.padded)
-                n_lines = self.scanner.loops.survey(piece)
+                    append(self.padded, text_slice)
+                    text_slice = contents(self.padded)
+                n_lines = self.scanner.loops.validate_and_count_lines(text_slice)
                 if n_lines < 0:
                     break
-                self.count(piece)
+                self.count(text_slice)
                 self.n_lines += n_lines
                 self.position = end
         return self.position == text.size
@@ -67,11 +70,11 @@ cdef class Counter:
     cpdef flush(self):
         """Spill what has been counted so far."""
         cdef Entries entries = self.tally.drain()
-        self.spill(entries if self.sieve is None else self.sieve.refine(entries))
+        self.spill(entries if self.key_filter is None else self.key_filter.refine(entries))
 
-    cdef inline int count(self, Bytes piece) except -1 nogil:
+    cdef inline int count(self, Bytes text_slice) except -1 nogil:
         cdef Spans keys
-        self.scanner.scan(piece, &keys)
+        self.scanner.scan(text_slice, &keys)
         while keys.n:
             if self.tally.add(take_batch(&keys)) and self.tally.needs() > self.limit:
                 self.make_room()

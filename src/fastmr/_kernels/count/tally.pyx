@@ -3,7 +3,7 @@
 cimport cython
 
 from ..core.base cimport Span, bytes_at, highest_bit, prefetch, u8, u64
-from ..core.memory cimport room
+from ..core.memory cimport reserve
 from ..core.simd cimport BATCH, SHORT_KEY, ShortTable, Slot, load_loops
 from ..core.table cimport KEY_OFFSET, SORT_BYTES, Ref, add_entry, draw_secrets, entry_at
 
@@ -88,7 +88,7 @@ cdef class Tally:
             return self.long
         with nogil:
             self.long.drop_index()
-            room(self.long.arena, (self.short.n_keys + 1) * SHORT_ENTRY)
+            reserve(self.long.arena, (self.short.n_keys + 1) * SHORT_ENTRY)
             for batch in range((self.short.mask + 1) // BATCH):
                 add_slots(self.long, self.short.slots + batch * BATCH)
         self.resize(FIRST_SLOTS, False)

@@ -3,7 +3,7 @@
 from libc.string cimport memchr, memcpy
 
 from ..core.base cimport Bytes, bytes_at, u8, u32, u64
-from ..core.memory cimport Buffer, View, append, room, utf8_of
+from ..core.memory cimport Buffer, View, append, reserve, utf8_of
 from ..core.utf8 cimport put_code_point
 
 
@@ -36,7 +36,7 @@ def from_arrow(offsets, size_t width, size_t n, text):
     cdef Buffer out = Buffer()
     cdef size_t i, start, end = offset_at(starts, width, 0)
     with nogil:
-        room(out, offset_at(starts, width, n) - end + n)
+        reserve(out, offset_at(starts, width, n) - end + n)
         for i in range(n):
             start, end = end, offset_at(starts, width, i + 1)
             append_lines(out, bytes_at(view.data + start, end - start))
@@ -62,7 +62,7 @@ cdef inline u32 hex_at(const u8* digits) noexcept nogil:
 
 cdef bint append_unescaped(Buffer out, Bytes body) except -1:
     """Takes what is between the quotes of a valid string. False at a lone surrogate."""
-    cdef u8* to = room(out, body.size)
+    cdef u8* to = reserve(out, body.size)
     cdef const u8* at = body.data
     cdef const u8* end = body.data + body.size
     cdef const u8* escape

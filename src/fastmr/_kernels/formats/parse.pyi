@@ -6,7 +6,7 @@ from ..core.table import Entries
 TSV: int
 JSON: int
 
-class Parser:
+class CountsParser:
     entries: Entries
     position: int
     row: Data

@@ -4,7 +4,7 @@ cimport cython
 from libc.string cimport memcmp
 
 from ..core.base cimport Bytes, Spans, bytes_at, cell_at, has_any, i64, load64, span_bytes, u8, u64
-from ..core.memory cimport Buffer, append, contents, room, to_bytes, to_str, utf8_of
+from ..core.memory cimport Buffer, append, contents, reserve, to_bytes, to_str, utf8_of
 from ..core.table cimport Entries, add_entry
 from ..scan.scanners cimport Lines
 from .formulas cimport is_formula
@@ -44,7 +44,7 @@ cdef inline bint strip_number(Bytes* text, u64* number) noexcept nogil:
 
 
 @cython.final
-cdef class Parser:
+cdef class CountsParser:
     """Gathers keys and counts in `entries`.
 
     `from_json(line)` gives the key and the count of a line that `save` would not have written so.
@@ -162,7 +162,7 @@ cdef class Parser:
         if not has_any(text[0], b'"\\', 1 + (escape != b'"')):
             return True
         self.key.size = 0
-        cdef u8* out = room(self.key, text.size)
+        cdef u8* out = reserve(self.key, text.size)
         cdef size_t i = 0
         cdef bint is_escaped
         while i < text.size:

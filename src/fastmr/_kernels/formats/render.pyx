@@ -6,7 +6,7 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.string cimport memchr, memcpy
 
 from ..core.base cimport Bytes, bytes_at, copy_padded, i64, u8, u32, u64
-from ..core.memory cimport Buffer, append, contents, room, to_bytes, utf8_of
+from ..core.memory cimport Buffer, append, contents, reserve, to_bytes, utf8_of
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
 from ..hadoop.partitioner cimport java_hash, partition_of
 from ..objects.encoded cimport INTEGER, TEXT, take_integer, take_sized
@@ -108,11 +108,11 @@ cdef class Renderer:
         cdef Cursor cursor = run.cursor()
         cdef Record record
         cdef Cell key, value
-        cdef u8* digits = room(self.digits, FRAME)
+        cdef u8* digits = reserve(self.digits, FRAME)
         cdef PyObject** outs = PySequence_Fast_ITEMS(parts)
         cdef size_t part = 0
         for out in parts:
-            room(out, (run.size + run.size // 8) // n_parts)
+            reserve(out, (run.size + run.size // 8) // n_parts)
         if describe is None:
             with nogil:
                 while advance(&cursor, &record):
@@ -146,7 +146,7 @@ cdef class Renderer:
     cdef inline int put_line(self, Buffer out, Cell key, Cell value, bint is_count) except -1 nogil:
         if self.is_json or self.is_csv:
             return self.put_escaped(out, key, value, is_count)
-        cdef u8* at = room(out, FRAME + key.bytes.size + value.bytes.size)
+        cdef u8* at = reserve(out, FRAME + key.bytes.size + value.bytes.size)
         at = put_literal(copy_padded(at, key.bytes), b"\t", 1)
         at = put_literal(copy_padded(at, value.bytes), b"\n", 1)
         out.size = at - out.data
@@ -154,7 +154,7 @@ cdef class Renderer:
 
     cdef int put_escaped(self, Buffer out, Cell key, Cell value, bint is_count) except -1 nogil:
         cdef size_t size = key.bytes.size + value.bytes.size
-        cdef u8* at = room(out, FRAME + (MAX_ESCAPE if self.is_json else 2) * size)
+        cdef u8* at = reserve(out, FRAME + (MAX_ESCAPE if self.is_json else 2) * size)
         if self.is_json:
             at = self.put_cell(put_literal(at, b'{"key": ', 8), key)
             at = put_literal(at, b', "count": ' if is_count else b', "value": ', 11)
@@ -165,7 +165,7 @@ cdef class Renderer:
         return 0
 
     cdef inline u8* put_cell(self, u8* out, Cell cell) except NULL nogil:
-        cdef u32* specials = <u32*>room(self.positions, cell.bytes.size * sizeof(u32))
+        cdef u32* specials = <u32*>reserve(self.positions, cell.bytes.size * sizeof(u32))
         cdef size_t n = self.loops.members(cell.bytes, &self.special, specials)
         if self.is_json:
             return put_json(out, cell, specials, n)

@@ -5,7 +5,7 @@ from libc.string cimport memchr, memcmp
 
 from ..core.base cimport bytes_at, u8
 from ..core.memory cimport (
-    append, append_big_endian, append_byte, append_padded, append_terminated, contents, room,
+    append, append_big_endian, append_byte, append_padded, append_terminated, contents, reserve,
     to_bytes,
 )
 from .partitioner cimport java_hash
@@ -75,7 +75,7 @@ cdef class KeyFields:
 
     def __cinit__(self, specs, bytes separator):
         self.separator, self.memory = Buffer(separator), Buffer()
-        self.specs = <KeySpec*>room(self.memory, len(specs) * sizeof(KeySpec))
+        self.specs = <KeySpec*>reserve(self.memory, len(specs) * sizeof(KeySpec))
         for spec in specs:
             self.specs[self.n_specs] = KeySpec(spec[0], spec[1], spec[2], spec[3], spec[4], spec[5])
             self.n_specs += 1

@@ -2,7 +2,7 @@ from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.string cimport memcpy
 
 from ..core.base cimport load64, store64, u8
-from ..core.memory cimport Buffer, room
+from ..core.memory cimport Buffer, reserve
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
@@ -20,7 +20,7 @@ cdef inline int put_ascii(Buffer out, object key) except -1:
     """Takes a `str` whose ASCII text follows its header. Reading back into that saves a branch."""
     cdef const u8* text = <const u8*>PyUnicode_DATA(key)
     cdef size_t size = PyUnicode_GET_LENGTH(key), n_first = min(size, <size_t>8)
-    cdef u8* at = room(out, 1 + size)
+    cdef u8* at = reserve(out, 1 + size)
     at[0] = TEXT
     if 0 < size <= 16:
         store64(at + 1 + size - n_first, load64(text + size - 8))

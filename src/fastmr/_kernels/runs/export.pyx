@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject
 
 from ..core.base cimport cell_at, compare, i64, load64
-from ..core.memory cimport Buffer, append, room, to_str
+from ..core.memory cimport Buffer, append, reserve, to_str
 from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
 
 cdef extern from "Python.h":
@@ -36,13 +36,13 @@ def items(Run run not None):
 def columns(Run run not None):
     """Arrow's buffers: the offsets of the keys, their text, and the counts."""
     cdef Buffer offsets = Buffer(), text = Buffer(), numbers = Buffer()
-    cdef i64* ends = <i64*>room(offsets, 8 * run.n_records + 8)
-    cdef i64* counted = <i64*>room(numbers, 8 * run.n_records)
+    cdef i64* ends = <i64*>reserve(offsets, 8 * run.n_records + 8)
+    cdef i64* counted = <i64*>reserve(numbers, 8 * run.n_records)
     cdef Cursor cursor = run.cursor()
     cdef Record record
     cdef size_t i = 0
     with nogil:
-        room(text, run.size)
+        reserve(text, run.size)
         ends[0] = 0
         while advance(&cursor, &record):
             append(text, record.key)

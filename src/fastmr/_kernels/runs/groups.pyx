@@ -3,7 +3,7 @@
 from libc.string cimport memcpy
 
 from ..core.base cimport Spans, bytes_at, compare, highest_bit, prefetch
-from ..core.memory cimport room
+from ..core.memory cimport reserve
 from ..core.table cimport Entry, Ref, entry_at, key_of
 from .run cimport Record, put_record
 from .sort cimport Item, sorted_items
@@ -102,7 +102,7 @@ cdef class Groups:
     cdef int extend(self, Pile* pile, Bytes more) except -1 nogil:
         cdef size_t size = pile.size + more.size
         if size > capacity_for(pile.size):
-            room(self.heap, capacity_for(size))
+            reserve(self.heap, capacity_for(size))
             memcpy(self.heap.data + self.heap.size, self.heap.data + pile.start, pile.size)
             pile.start = self.heap.size
             self.heap.size += capacity_for(size)

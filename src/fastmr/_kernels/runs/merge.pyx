@@ -6,7 +6,7 @@ a start they share. This is offset-value coding.
 """
 
 from ..core.base cimport byte_swap, bytes_at, load_up_to_8, prefetch, shared_start
-from ..core.memory cimport append, room
+from ..core.memory cimport append, reserve
 from .run cimport Run, RunWriter, advance, put_key
 
 cdef enum:
@@ -71,7 +71,7 @@ cdef class Merger:
         self.memory = Buffer()
         cdef size_t run, node, n = len(self.runs)
         self.n_runs = n
-        self.heads = <Head*>room(
+        self.heads = <Head*>reserve(
             self.memory, (n + 1) * (sizeof(Head) + sizeof(Bytes) + sizeof(Player))
         )
         self.payloads = <Bytes*>(self.heads + n)

@@ -1,7 +1,7 @@
 cimport cython
 
 from ..core.base cimport Bytes, bytes_at, copy_padded, put_varint, take_varint, u8, u64
-from ..core.memory cimport Buffer, View, room
+from ..core.memory cimport Buffer, View, reserve
 
 cdef enum:
     INDEX_STRIDE = 16  # records to each entry of the index
@@ -64,7 +64,7 @@ cdef inline int put_key(RunWriter out, Bytes key, u64 count, size_t payload_size
     """Start a record. Its payload follows, in any number of calls to `put_payload`."""
     if out.n_records % INDEX_STRIDE == 0:
         out.add_to_index()
-    cdef u8* at = room(out.pending, MAX_HEADER + key.size)
+    cdef u8* at = reserve(out.pending, MAX_HEADER + key.size)
     at = put_varint(put_varint(put_varint(at, key.size), count), payload_size)
     out.pending.size = copy_padded(at, key) - out.pending.data
     out.n_records += 1

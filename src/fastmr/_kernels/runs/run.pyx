@@ -74,7 +74,7 @@ cdef class Run:
         cdef Cursor cursor = self.between(low, high)
         cdef Record record
         with nogil:
-            room(out.pending, cursor.end - cursor.at)
+            reserve(out.pending, cursor.end - cursor.at)
             while advance(&cursor, &record):
                 put_record(out, record)
 
@@ -140,7 +140,7 @@ cdef class RunWriter:
     cdef int add_to_index(self) except -1 nogil:
         if self.pending.size >= self.flush_at:
             self.flush()
-        store64(room(self.index, 8), self.n_flushed + self.pending.size)
+        store64(reserve(self.index, 8), self.n_flushed + self.pending.size)
         self.index.size += 8
         return 0
 

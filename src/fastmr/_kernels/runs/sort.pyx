@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from ..core.base cimport (
     Bytes, byte_swap, compare, highest_bit, load_up_to_8, lowest_bit, prefetch, u8,
 )
-from ..core.memory cimport room
+from ..core.memory cimport reserve
 from ..core.table cimport KEY_OFFSET, Entry, entry_at, first_ref, key_of, next_ref
 from .run cimport put_key
 
@@ -53,7 +53,7 @@ cdef class Sorter:
         return 0
 
     cdef inline int push(self, Range todo) except -1 nogil:
-        (<Range*>room(self.stack, sizeof(Range)))[0] = todo
+        (<Range*>reserve(self.stack, sizeof(Range)))[0] = todo
         self.stack.size += sizeof(Range)
         return 0
 
@@ -92,7 +92,7 @@ cdef class Sorter:
         cdef int n_bits = min(highest_bit(todo.n) + 1, MAX_BITS)
         cdef int shift = max(highest_bit(differences) + 1 - n_bits, 0)
         cdef size_t mask = (1 << n_bits) - 1
-        cdef Item* spare = <Item*>room(self.spare, todo.n * sizeof(Item))
+        cdef Item* spare = <Item*>reserve(self.spare, todo.n * sizeof(Item))
         cdef u32* ends = self.ends
         cdef u32* end
         cdef u32 size, start = 0
@@ -100,7 +100,7 @@ cdef class Sorter:
         for i in range(todo.n):
             ends[items[i].digits >> shift & mask] += 1
 
-        cdef Range* pushed = <Range*>room(self.stack, sizeof(Range) << n_bits)
+        cdef Range* pushed = <Range*>reserve(self.stack, sizeof(Range) << n_bits)
         for i in range(mask + 1):
             size = ends[i]
             ends[i] = start
@@ -159,7 +159,7 @@ cdef Buffer sorted_items(Entries entries):
     cdef bint is_sorted = True  # as saved counts are
     sorter.spare, sorter.stack = Buffer(), Buffer()
     sorter.arena = entries.arena.data
-    sorter.items = <Item*>room(items, entries.n_entries * sizeof(Item))
+    sorter.items = <Item*>reserve(items, entries.n_entries * sizeof(Item))
     with nogil:
         for i in range(entries.n_entries):
             key = key_of(entry_at(sorter.arena, ref))

@@ -76,4 +76,7 @@ def is_utf8(data):
     cdef Bytes body = bytes_at(view.data, view.size)
     cdef Buffer tail = split_off_tail(&body)
     cdef Loops loops = load_loops()
-    return loops.survey(body) >= 0 and loops.survey(contents(tail)) >= 0
+    return (
+        loops.validate_and_count_lines(body) >= 0
+        and loops.validate_and_count_lines(contents(tail)) >= 0
+    )

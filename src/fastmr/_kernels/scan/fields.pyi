@@ -1,4 +1,4 @@
-from .filters import Sieve
+from .filters import KeyFilter
 from .scanners import Scanner
 
 class Fields(Scanner):
@@ -11,6 +11,6 @@ class Fields(Scanner):
         sep: str | None,
         quoted: bool,
         lower: bool,
-        sieve: Sieve | None,
+        key_filter: KeyFilter | None,
         needle: str,
     ) -> None: ...

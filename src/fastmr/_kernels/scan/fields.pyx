@@ -4,10 +4,10 @@ cimport cython
 from libc.string cimport memcmp
 
 from ..core.base cimport Bytes, Span, Spans, bytes_at, span_bytes, u8, u32
-from ..core.memory cimport Buffer, append, contents, room
+from ..core.memory cimport Buffer, append, contents, reserve
 from ..core.simd cimport ByteSet, byte_set
-from .filters cimport Sieve
-from .scanners cimport LineScanner, add_span, room_for_positions, room_for_runs
+from .filters cimport KeyFilter
+from .scanners cimport LineScanner, add_span, reserve_positions, reserve_tokens
 from .unicode cimport append_folded
 
 cdef u32 TO_THE_END = 0xFFFFFFFF
@@ -22,7 +22,7 @@ cdef inline bint is_blank(u8 byte) noexcept nogil:
 cdef class Fields(LineScanner):
     """`ranges` are (first, last) from 1, with None for the end of the line; none is the whole line.
 
-    Keys are lower-cased here, field by field, and those without the sieve's literals are dropped.
+    Keys are lower-cased here, field by field, and those without the filter's literals are dropped.
     `needle` is text that a line must hold if its key is to pass.
     """
 
@@ -38,16 +38,16 @@ cdef class Fields(LineScanner):
     cdef bint is_one_word  # one field between blanks, which is found without the others
     cdef bint quoted
     cdef bint lower
-    cdef Sieve sieve
+    cdef KeyFilter key_filter
     cdef Buffer positions
     cdef Buffer fields
     cdef Buffer unquoted
 
-    def __init__(self, ranges, *, sep, quoted, lower, Sieve sieve, str needle):
+    def __init__(self, ranges, *, sep, quoted, lower, KeyFilter key_filter, str needle):
         self.ranges, self.positions = Buffer(), Buffer()
         self.fields, self.unquoted = Buffer(), Buffer()
         for first, last in ranges:
-            (<Span*>room(self.ranges, sizeof(Span)))[0] = Span(first - 1, last or TO_THE_END)
+            (<Span*>reserve(self.ranges, sizeof(Span)))[0] = Span(first - 1, last or TO_THE_END)
             self.ranges.size += sizeof(Span)
             self.n_needed = max(self.n_needed, last or first)
             self.n_used = max(self.n_used, last or TO_THE_END)
@@ -55,7 +55,7 @@ cdef class Fields(LineScanner):
         self.joiner = Buffer((sep or " ").encode())
         if self.separator.size == 1:
             self.separator_set = byte_set(sep.encode())
-        self.quoted, self.lower, self.sieve = quoted, lower, sieve
+        self.quoted, self.lower, self.key_filter = quoted, lower, key_filter
         self.needle = Buffer(needle.encode())
         is_one_field = len(ranges) == 1 and ranges[0][0] == ranges[0][1]
         self.is_one_word = is_one_field and not (sep or quoted)
@@ -74,7 +74,7 @@ cdef class Fields(LineScanner):
         cdef Spans ranges = Spans(NULL, &everything, 1)
         cdef bint is_complete = True
         if self.is_one_word:
-            only = self.loops.nth_run(line, &BLANKS, self.n_needed - 1)
+            only = self.loops.nth_token(line, &BLANKS, self.n_needed - 1)
             is_complete = only.start < only.end
         elif self.ranges.size:
             ranges = Spans(NULL, <const Span*>self.ranges.data, self.ranges.size // sizeof(Span))
@@ -92,7 +92,7 @@ cdef class Fields(LineScanner):
         cdef Span key = Span(
             fields.items[chosen.start].start, fields.items[min(chosen.end, fields.n) - 1].end
         )
-        if self.sieve is None or self.sieve.has_literals(span_bytes(fields.text, key)):
+        if self.key_filter is None or self.key_filter.has_literals(span_bytes(fields.text, key)):
             add_span(self, offset + key.start, offset + key.end)
         return 0
 
@@ -105,7 +105,7 @@ cdef class Fields(LineScanner):
                 append_folded(
                     self.keys, span_bytes(fields.text, fields.items[field]), self.lower, False
                 )
-        if self.sieve is None or self.sieve.has_literals(
+        if self.key_filter is None or self.key_filter.has_literals(
             bytes_at(self.keys.data + start, self.keys.size - start)
         ):
             return add_span(self, start, self.keys.size)
@@ -118,11 +118,11 @@ cdef class Fields(LineScanner):
             return self.split_bytewise(line, fields)
         if not self.separator.size:
             return self.split_at_blanks(line, fields)
-        cdef u32* ends = room_for_positions(self.positions, line)
+        cdef u32* ends = reserve_positions(self.positions, line)
         cdef size_t i, start = 0, n = self.loops.members(line, &self.separator_set, ends)
         ends[n] = line.size
         n = min(n + 1, self.n_used)
-        spans = <Span*>room(self.fields, n * sizeof(Span))
+        spans = <Span*>reserve(self.fields, n * sizeof(Span))
         for i in range(n):
             spans[i] = Span(start, ends[i])
             start = ends[i] + 1
@@ -130,19 +130,19 @@ cdef class Fields(LineScanner):
         return 0
 
     cdef inline int split_at_blanks(self, Bytes line, Spans* fields) except -1 nogil:
-        cdef Span* spans = room_for_runs(self.fields, line)
+        cdef Span* spans = reserve_tokens(self.fields, line)
         cdef Bytes start = bytes_at(line.data, min(line.size, self.reach))
-        cdef size_t n = self.loops.runs(start, &BLANKS, False, spans)
+        cdef size_t n = self.loops.tokens(start, &BLANKS, False, spans)
         if start.size < line.size and n <= self.n_used:  # the last that matters may be cut short
             self.reach += 64
-            n = self.loops.runs(line, &BLANKS, False, spans)
+            n = self.loops.tokens(line, &BLANKS, False, spans)
         fields[0] = Spans(line.data, spans, n)
         return 0
 
     cdef int split_bytewise(self, Bytes line, Spans* fields) except -1 nogil:
         """A quote opens only at the start of a field. One that never closes ends with the line."""
-        cdef Span* spans = <Span*>room(self.fields, (line.size + 1) * sizeof(Span))
-        cdef u8* copy = room(self.unquoted, line.size)
+        cdef Span* spans = <Span*>reserve(self.fields, (line.size + 1) * sizeof(Span))
+        cdef u8* copy = reserve(self.unquoted, line.size)
         cdef const u8* at = line.data
         cdef const u8* end = line.data + line.size
         cdef size_t n = 0, size = 0

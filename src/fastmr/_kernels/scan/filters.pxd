@@ -7,7 +7,7 @@ from ..core.table cimport Entries
 
 
 @cython.final
-cdef class Sieve:
+cdef class KeyFilter:
     cdef object expand
     cdef bint lower
     cdef bint compose

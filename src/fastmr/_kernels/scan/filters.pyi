@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable
 
-class Sieve:
+class KeyFilter:
     def __init__(
         self,
         *,

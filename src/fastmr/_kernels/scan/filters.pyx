@@ -13,7 +13,7 @@ from .unicode cimport append_folded
 
 
 @cython.final
-cdef class Sieve:
+cdef class KeyFilter:
     """The steps, in order. `expand(key)` gives the keys that one stands for; `keep(key)` judges."""
 
     def __cinit__(

@@ -6,7 +6,7 @@ from ..core.base cimport Bytes, Span, Spans, u8, u32
 from ..core.memory cimport Buffer
 from ..core.simd cimport ByteSet, byte_set
 from ..core.utf8 cimport is_continuation, take_code_point
-from .scanners cimport Callback, LineScanner, add_span, room_for_positions
+from .scanners cimport Callback, LineScanner, add_span, reserve_positions
 
 cpdef enum:
     UNKNOWN = 0  # as a kind or a move: not asked for yet
@@ -60,7 +60,7 @@ cdef class Matches(Callback):
     cdef int scan_line(self, Bytes line) except -1 nogil:
         if not self.slices:
             return Callback.scan_line(self, line)
-        cdef u32* starts = room_for_positions(self.starts, line)
+        cdef u32* starts = reserve_positions(self.starts, line)
         cdef size_t i, end, done = 0, offset = line.data - self.text
         cdef size_t n_starts = (
             self.loops.characters(line, &self.openers, starts)

@@ -1,5 +1,5 @@
-from .filters import Sieve
+from .filters import KeyFilter
 from .scanners import Scanner
 
 class Ngrams(Scanner):
-    def __init__(self, tokens: Scanner, n: int, sieve: Sieve | None = None) -> None: ...
+    def __init__(self, tokens: Scanner, n: int, key_filter: KeyFilter | None = None) -> None: ...

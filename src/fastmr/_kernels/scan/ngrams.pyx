@@ -3,10 +3,10 @@
 cimport cython
 
 from ..core.base cimport Bytes, Span, Spans, copy_padded, has_any, span_bytes, u8, u32
-from ..core.memory cimport Buffer, room
+from ..core.memory cimport Buffer, reserve
 from ..core.simd cimport BATCH
 from ..core.table cimport Entry, Ref, Table, entry_at
-from .filters cimport Sieve
+from .filters cimport KeyFilter
 from .scanners cimport LineScanner, Scanner
 
 cdef enum:
@@ -16,18 +16,18 @@ cdef enum:
 
 @cython.final
 cdef class Ngrams(LineScanner):
-    """Each `n` neighbours among the tokens that pass the sieve, with one space between them."""
+    """Each `n` neighbours among the tokens that pass the filter, with one space between them."""
 
     cdef Scanner tokens
     cdef bint goes_by_line
     cdef size_t n
-    cdef Sieve sieve
-    cdef Table verdicts  # of the sieve, in place of counts
+    cdef KeyFilter key_filter
+    cdef Table verdicts  # of the filter, in place of counts
     cdef Buffer kept
     cdef Buffer starts
 
-    def __init__(self, Scanner tokens not None, size_t n, Sieve sieve=None):
-        self.tokens, self.n, self.sieve = tokens, n, sieve
+    def __init__(self, Scanner tokens not None, size_t n, KeyFilter key_filter=None):
+        self.tokens, self.n, self.key_filter = tokens, n, key_filter
         self.goes_by_line = isinstance(tokens, LineScanner)
         self.verdicts = Table()
         self.kept, self.starts = Buffer(), Buffer()
@@ -48,7 +48,7 @@ cdef class Ngrams(LineScanner):
         """Write the tokens out once, so that the n-grams are overlapping slices."""
         cdef Spans found
         self.tokens.scan(text, &found)
-        if self.sieve is not None:
+        if self.key_filter is not None:
             self.sift(&found)
         if found.n < self.n:
             return 0
@@ -56,10 +56,10 @@ cdef class Ngrams(LineScanner):
         cdef Spans tokens = found  # copies that the stores below cannot alias
         cdef size_t n = self.n, at = self.keys.size
         cdef bint has_lines = not self.goes_by_line
-        room(self.keys, tokens.items[tokens.n - 1].end - tokens.items[0].start + tokens.n)
+        reserve(self.keys, tokens.items[tokens.n - 1].end - tokens.items[0].start + tokens.n)
         cdef u8* keys = self.keys.data
-        cdef u32* starts = <u32*>room(self.starts, (tokens.n + n) * sizeof(u32))
-        cdef Span* ngram = <Span*>room(self.spans, tokens.n * sizeof(Span))
+        cdef u32* starts = <u32*>reserve(self.starts, (tokens.n + n) * sizeof(u32))
+        cdef Span* ngram = <Span*>reserve(self.spans, tokens.n * sizeof(Span))
         cdef Span token, gap = Span(0, 0)
         cdef size_t i, n_in_line = 0
         for i in range(tokens.n):
@@ -78,7 +78,7 @@ cdef class Ngrams(LineScanner):
         return 0
 
     cdef int sift(self, Spans* tokens) except -1 nogil:
-        cdef Span* kept = <Span*>room(self.kept, tokens.n * sizeof(Span))
+        cdef Span* kept = <Span*>reserve(self.kept, tokens.n * sizeof(Span))
         cdef Ref refs[BATCH]
         cdef size_t i, n_kept = 0
         cdef Entry* verdict
@@ -94,7 +94,7 @@ cdef class Ngrams(LineScanner):
             verdict = entry_at(self.verdicts.arena.data, refs[i % BATCH])
             if verdict.count == UNSEEN:
                 token = span_bytes(tokens.text, tokens.items[i])
-                verdict.count = KEEP if self.sieve.passes(&token) else DROP
+                verdict.count = KEEP if self.key_filter.passes(&token) else DROP
             kept[n_kept] = tokens.items[i]
             n_kept += verdict.count == KEEP
         tokens[0] = Spans(tokens.text, kept, n_kept)

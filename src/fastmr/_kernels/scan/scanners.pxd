@@ -1,7 +1,7 @@
 cimport cython
 
 from ..core.base cimport Bytes, Span, Spans, u8, u32
-from ..core.memory cimport Buffer, room
+from ..core.memory cimport Buffer, reserve
 from ..core.simd cimport Loops
 from .cuts cimport Cuts
 
@@ -33,17 +33,17 @@ cdef class Lines(LineScanner):
 
 
 cdef inline int add_span(Scanner scanner, size_t start, size_t end) except -1 nogil:
-    (<Span*>room(scanner.spans, sizeof(Span)))[0] = Span(start, end)
+    (<Span*>reserve(scanner.spans, sizeof(Span)))[0] = Span(start, end)
     scanner.spans.size += sizeof(Span)
     return 0
 
 
-cdef inline Span* room_for_runs(Buffer spans, Bytes text) except NULL nogil:
-    return <Span*>room(spans, (text.size // 2 + 1) * sizeof(Span))
+cdef inline Span* reserve_tokens(Buffer spans, Bytes text) except NULL nogil:
+    return <Span*>reserve(spans, (text.size // 2 + 1) * sizeof(Span))
 
 
-cdef inline u32* room_for_positions(Buffer positions, Bytes text) except NULL nogil:
-    return <u32*>room(positions, text.size * sizeof(u32))
+cdef inline u32* reserve_positions(Buffer positions, Bytes text) except NULL nogil:
+    return <u32*>reserve(positions, text.size * sizeof(u32))
 
 
 cdef class Callback(LineScanner):

@@ -7,7 +7,7 @@ LINE_CUTS: Cuts
 class Scanner:
     cuts: Cuts
 
-class Runs(Scanner):
+class ByteTokens(Scanner):
     def __init__(self, members: bytes, *, inside: bool) -> None: ...
 
 class SingleSpace(Scanner): ...

@@ -30,7 +30,7 @@ cdef class Scanner:
 
 
 @cython.final
-cdef class Runs(Scanner):
+cdef class ByteTokens(Scanner):
     """Runs of the given ASCII bytes or, unless `inside`, of all other bytes."""
 
     cdef ByteSet members
@@ -42,8 +42,9 @@ cdef class Runs(Scanner):
         self.cuts = Cuts(bytes(range(128)).translate(None, members) if inside else members)
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
-        cdef Span* spans = room_for_runs(self.spans, text)
-        found[0] = Spans(text.data, spans, self.loops.runs(text, &self.members, self.inside, spans))
+        cdef Span* spans = reserve_tokens(self.spans, text)
+        cdef size_t n = self.loops.tokens(text, &self.members, self.inside, spans)
+        found[0] = Spans(text.data, spans, n)
         return 0
 
 
@@ -69,7 +70,7 @@ cdef class LineScanner(Scanner):
         return 0
 
     cdef int scan_all(self, Bytes text) except -1 nogil:
-        cdef u32* ends = room_for_positions(self.line_ends, text)
+        cdef u32* ends = reserve_positions(self.line_ends, text)
         cdef size_t i, end, start = 0
         for i in range(self.loops.members(text, &LINE_ENDS, ends)):
             end = ends[i]
@@ -135,7 +136,7 @@ cdef class SingleSpace(LineScanner):
                 line.size -= 1
             if not line.size:
                 return 0
-        cdef u32* spaces = room_for_positions(self.positions, line)
+        cdef u32* spaces = reserve_positions(self.positions, line)
         for i in range(self.loops.members(line, &self.space, spaces)):
             add_span(self, start, offset + spaces[i])
             start = offset + spaces[i] + 1

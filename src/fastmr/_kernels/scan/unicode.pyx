@@ -4,11 +4,11 @@ cimport cython
 from libc.string cimport memcpy
 
 from ..core.base cimport Span, Spans, load_up_to_8, u8, u32, u64
-from ..core.memory cimport append, room, to_str, utf8_of
+from ..core.memory cimport append, reserve, to_str, utf8_of
 from ..core.simd cimport ByteSet, byte_set
 from ..core.utf8 cimport take_code_point, width_at
 from .cuts cimport Cuts
-from .scanners cimport Scanner, room_for_positions, room_for_runs
+from .scanners cimport Scanner, reserve_positions, reserve_tokens
 
 import unicodedata
 
@@ -85,8 +85,8 @@ cdef class Chars(Scanner):
         self.cuts = Cuts(bytes(range(128)))
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
-        cdef Span* spans = <Span*>room(self.spans, text.size * sizeof(Span))
-        cdef u32* starts = room_for_positions(self.keys, text)
+        cdef Span* spans = <Span*>reserve(self.spans, text.size * sizeof(Span))
+        cdef u32* starts = reserve_positions(self.keys, text)
         cdef size_t i, n = 0, n_characters = self.loops.characters(text, &ASCII_SET, starts)
         starts[n_characters] = text.size
         for i in range(n_characters):
@@ -115,13 +115,14 @@ cdef class Words(Scanner):
         self.positions, self.han = Buffer(), Buffer()
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
-        cdef u8* copy = room(self.keys, text.size + 1) + 1
-        cdef Span* spans = <Span*>room(self.spans, (text.size + 1) * sizeof(Span))
-        cdef Span* han = room_for_runs(self.han, text)
+        cdef u8* copy = reserve(self.keys, text.size + 1) + 1
+        cdef Span* spans = <Span*>reserve(self.spans, (text.size + 1) * sizeof(Span))
+        cdef Span* han = reserve_tokens(self.han, text)
         self.keys.data[0] = b" "  # so that every character has one before it
         memcpy(copy, text.data, text.size)
         cdef size_t n_han = self.blank_out(text, copy, han)
-        cdef size_t n_runs = self.loops.runs(Bytes(copy, text.size), &self.separators, False, spans)
+        cdef Bytes blanked = Bytes(copy, text.size)
+        cdef size_t n_runs = self.loops.tokens(blanked, &self.separators, False, spans)
         found[0] = Spans(text.data, spans, n_runs + n_han)
         while n_han:  # merge from the back
             if n_runs and spans[n_runs - 1].start > han[n_han - 1].start:
@@ -134,7 +135,7 @@ cdef class Words(Scanner):
 
     cdef Py_ssize_t blank_out(self, Bytes text, u8* copy, Span* han) except -1 nogil:
         """Also write the spans of Han characters, and return how many there are."""
-        cdef u32* starts = room_for_positions(self.positions, text)
+        cdef u32* starts = reserve_positions(self.positions, text)
         cdef size_t i, start, end, n_han = 0
         cdef bint follows_word
         cdef Kind kind

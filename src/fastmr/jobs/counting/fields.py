@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..._kernels.scan.fields import Fields
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine
-from ...engine.runs import Piece
+from ...engine.runs import StoredRun
 from ...errors import InputError, OptionError, brief
 from ...results.counts import Counts
-from .job import CountingJob, CountOptions, Filters, checked_text, not_among, sieve_of
+from .filters import Filters, checked_text, key_filter_of, not_among
+from .job import CountingJob, CountOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ..._kernels.scan.cuts import Cuts
-    from ..._kernels.scan.filters import Sieve
+    from ..._kernels.scan.filters import KeyFilter
     from ..._kernels.scan.scanners import Scanner
     from ...inputs.sources import Source
 
@@ -57,9 +58,9 @@ class FieldJob(CountingJob):
         if quoted and sep and '"' in sep:
             raise OptionError("`sep` cannot hold a quote when `quoted` is on")
         self.field = field
-        super().__init__(source, Selection(parse_ranges(field), sep, bool(quoted)), **options)
+        super().__init__(source, FieldKeys(parse_ranges(field), sep, bool(quoted)), **options)
 
-    def runs(self, engine: Engine) -> list[Piece]:
+    def runs(self, engine: Engine) -> list[StoredRun]:
         runs = super().runs(engine)
         n_complete = self.counters.pop("lines_with_field", 0)
         n_lacking = self.counters.pop("lines_without_field", 0)
@@ -97,7 +98,7 @@ def parse_ranges(field: Any) -> Ranges:
     return ranges
 
 
-class Selection(NamedTuple):
+class FieldKeys(NamedTuple):
     ranges: Ranges
     sep: str | None
     quoted: bool
@@ -110,16 +111,16 @@ class Selection(NamedTuple):
     def cuts(self) -> Cuts:
         return LINE_CUTS
 
-    def kernels(self, filters: Filters) -> tuple[Scanner, Sieve | None]:
+    def kernels(self, filters: Filters) -> tuple[Scanner, KeyFilter | None]:
         scanner = Fields(
             self.ranges,
             sep=self.sep,
             quoted=self.quoted,
             lower=filters.lower,
-            sieve=sieve_of(**filters.literals),
+            key_filter=key_filter_of(**filters.literals),
             needle="" if filters.lower or self.quoted else self._needle(filters),
         )
-        return scanner, sieve_of(keep=filters.test(not_among(filters.stopwords)))
+        return scanner, key_filter_of(keep=filters.test(not_among(filters.stopwords)))
 
     def _needle(self, filters: Filters) -> str:
         """Text that a line must have. Where fields are joined, the key is not as the line was."""

@@ -9,10 +9,10 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ... import extras
-from ..._kernels.scan.scanners import LINE_CUTS, Runs, SingleSpace
+from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, SingleSpace
 from ...errors import OptionError, brief
 from ...inputs.lists import read_lines
-from .job import compiled
+from .filters import compiled
 
 if TYPE_CHECKING:
     from ..._kernels.scan.cuts import Cuts
@@ -43,9 +43,9 @@ class Native(Tokenizer):
 
     def scanner(self) -> Scanner:
         if self.name == "whitespace":
-            return Runs(JAVA_DELIMITERS, inside=False)
+            return ByteTokens(JAVA_DELIMITERS, inside=False)
         if self.name == "ascii":
-            return Runs(WORD_BYTES, inside=True)
+            return ByteTokens(WORD_BYTES, inside=True)
         if self.name == "single-space":
             return SingleSpace()
         from ..._kernels.scan.unicode import Chars, Words
@@ -124,7 +124,7 @@ class PatternByWord(Tokenizer):
         self.pattern, self.delimiters = pattern, delimiters
 
     def scanner(self) -> Scanner:
-        return Runs(self.delimiters, inside=False)
+        return ByteTokens(self.delimiters, inside=False)
 
     @property
     def expand(self) -> Callable[[str], Iterable[str]]:  # type: ignore[override]

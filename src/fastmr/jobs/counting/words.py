@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import whole_number
 from ...results.counts import Counts
-from .job import CountingJob, CountOptions, Filters, all_of, not_among, sieve_of
+from .filters import Filters, all_of, key_filter_of, not_among
+from .job import CountingJob, CountOptions
 from .tokenizers import Tokenizer, UserFunction, choose_tokenizer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ..._kernels.scan.cuts import Cuts
-    from ..._kernels.scan.filters import Sieve
+    from ..._kernels.scan.filters import KeyFilter
     from ..._kernels.scan.scanners import Scanner
     from ...inputs.sources import Source
 
@@ -58,10 +59,10 @@ class WordJob(CountingJob):
         n = whole_number("ngrams", ngrams)
         tokenizer = choose_tokenizer(tokens, pattern, user_dict, in_order=n > 1)
         self.has_user_code = isinstance(tokenizer, UserFunction)
-        super().__init__(source, Words(tokenizer, n), **options)
+        super().__init__(source, WordKeys(tokenizer, n), **options)
 
 
-class Words(NamedTuple):
+class WordKeys(NamedTuple):
     tokenizer: Tokenizer
     n: int
 
@@ -73,7 +74,7 @@ class Words(NamedTuple):
     def cuts(self) -> Cuts:
         return self.tokenizer.cuts if self.n == 1 else LINE_CUTS
 
-    def kernels(self, filters: Filters) -> tuple[Scanner, Sieve | None]:
+    def kernels(self, filters: Filters) -> tuple[Scanner, KeyFilter | None]:
         tokenizer = self.tokenizer
         if tokenizer.composes:
             filters = filters.composed()
@@ -81,14 +82,14 @@ class Words(NamedTuple):
         is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
         if self.n == 1:
             keep = filters.test(is_token)
-            return tokenizer.scanner(), sieve_of(
+            return tokenizer.scanner(), key_filter_of(
                 expand=tokenizer.expand, keep=keep, **folding, **filters.literals
             )
         from ..._kernels.scan.ngrams import Ngrams
 
-        token_sieve = sieve_of(keep=is_token, **folding) if is_token else None
-        scanner = Ngrams(tokenizer.scanner(), self.n, token_sieve)
-        return scanner, sieve_of(keep=filters.test(), **folding, **filters.literals)
+        token_filter = key_filter_of(keep=is_token, **folding) if is_token else None
+        scanner = Ngrams(tokenizer.scanner(), self.n, token_filter)
+        return scanner, key_filter_of(keep=filters.test(), **folding, **filters.literals)
 
     def counters(self, scanner: Any) -> dict[str, int]:
         return {}

@@ -15,16 +15,16 @@ from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...contexts import CURRENT, Context
 from ...engine import Engine
-from ...engine.runs import Piece, Segment
+from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
 from ...errors import JobError, KeyFailed, OptionError, RecordFailed, brief
 from ...inputs.blocks import Block, stored_size
-from ...inputs.plan import Policy
-from ...inputs.reader import Form, Pack, Split
-from ...results.formats.text import Kind
+from ...inputs.plan import SplitPolicy
+from ...inputs.reader import InputFormat, MapInput, Split
+from ...results.formats.text import RecordType
 from ...results.result import Result
-from ...results.stored import Records
+from ...results.stored import ResultSplit
 from ...shipping import Shipment
 from ..base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
 
@@ -38,8 +38,8 @@ Reducer = Callable[[Any, Iterator[Any]], Pairs]
 
 USER_COST = 2000  # a guess on the slow side, so that even a small input is shared out
 NAMED_COST = 20
-LEAST_TASK = 1 << 10
-MOST_TASK = 256 << 20
+MIN_TASK_BYTES = 1 << 10
+MAX_TASK_BYTES = 256 << 20
 TASKS_PER_WORKER = 2  # more would even out the work, but each pays for a table and a sort
 NAMED_COMBINERS = ("sum", "min", "max")
 
@@ -71,8 +71,8 @@ def map_reduce(
     job = MapReduceJob(
         source, mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup, **options
     )
-    pieces, counters, origin = job.finish()
-    return Result(pieces, job.kind, counters, origin)
+    runs, counters, origin = job.finish()
+    return Result(runs, job.record_type, counters, origin)
 
 
 class Functions:
@@ -144,33 +144,42 @@ class MapReduceJob(Job):
     ) -> None:  # fmt: skip
         self.shipment = Shipment(Functions(mapper, reducer, combiner, sort_values, setup))
         super().__init__(source, **options)
-        self.kind, self.form = Kind(is_counts=False), self.form._replace(needs_offsets=True)
+        self.record_type, self.input_format = (
+            RecordType(is_counts=False),
+            self.input_format._replace(needs_offsets=True),
+        )
 
-    def pieces(self, engine: Engine) -> list[Piece]:
+    def pieces(self, engine: Engine) -> list[StoredRun]:
         functions = self.shipment.contents
-        most = min(MOST_TASK, engine.most_task)
-        policy = Policy(LEAST_TASK, most, TASKS_PER_WORKER, most // 16, ordered=True)
-        packs = self.planner(engine, policy, LINE_CUTS).packs(self.sources)
-        pieces = self.map(engine, partial(_map, self.shipment, self.form), packs, USER_COST)
+        most = min(MAX_TASK_BYTES, engine.max_task_bytes)
+        policy = SplitPolicy(MIN_TASK_BYTES, most, TASKS_PER_WORKER, most // 16, ordered=True)
+        map_inputs = self.planner(engine, policy, LINE_CUTS).map_inputs(self.sources)
+        runs = self.map(
+            engine, partial(_map, self.shipment, self.input_format), map_inputs, USER_COST
+        )
         if functions.reducer is not None:
             self.counters |= {"reduce_input_groups": 0, "reduce_output_records": 0}
-            segments = shuffle(engine, pieces, cost=NAMED_COST if functions.is_named else USER_COST)
-            outcomes = engine.run(partial(_reduce, self.shipment), segments, USER_COST)
-            pieces = [piece for outcome in outcomes for piece in self.take(outcome)]
+            key_ranges = shuffle(engine, runs, cost=NAMED_COST if functions.is_named else USER_COST)
+            outcomes = engine.run(partial(_reduce, self.shipment), key_ranges, USER_COST)
+            runs = [run for outcome in outcomes for run in self.take(outcome)]
         earlier = [
-            split.kind.classes for split in self.sources.splits if isinstance(split, Records)
+            split.record_type.classes
+            for split in self.sources.splits
+            if isinstance(split, ResultSplit)
         ]
         if classes := [
             *self.shipment.classes.values(),
             *(c for s in earlier if s for c in s.contents),
         ]:
-            self.kind = Kind(is_counts=False, classes=Shipment(list(dict.fromkeys(classes))))
-        return pieces
+            self.record_type = RecordType(
+                is_counts=False, classes=Shipment(list(dict.fromkeys(classes)))
+            )
+        return runs
 
 
-def _output(workspace: Workspace, pieces: list[Piece]) -> Output:
+def _output(workspace: Workspace, runs: list[StoredRun]) -> Output:
     run_size = min(workspace.budget // 8, 8 << 20)
-    return Output(run_size, lambda run: pieces.append(workspace.keep_run(run)))
+    return Output(run_size, lambda run: runs.append(workspace.keep_run(run)))
 
 
 def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
@@ -186,20 +195,22 @@ def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
     return find_offset
 
 
-def _map(shipment: Shipment[Functions], form: Form, workspace: Workspace, pack: Pack) -> Outcome:
+def _map(
+    shipment: Shipment[Functions], input_format: InputFormat, workspace: Workspace, splits: MapInput
+) -> Outcome:
     functions = shipment.contents
-    pieces: list[Piece] = []
+    runs: list[StoredRun] = []
     sink: Output | Gather
     if functions.reducer is None:
-        sink = _output(workspace, pieces)
+        sink = _output(workspace, runs)
     else:
         sink = Gather(
             workspace.budget,
-            lambda fill: pieces.append(workspace.write_run(fill)),
+            lambda fill: runs.append(workspace.write_run(fill)),
             **functions.gathering(),
         )
-    mapper = Mapper(functions.mapper, sink, form.decoding.errors)
-    reader = reader_in(workspace, form, LINE_CUTS, SLOW_READ_SIZE)
+    mapper = Mapper(functions.mapper, sink, input_format.decoding.errors)
+    reader = reader_in(workspace, input_format, LINE_CUTS, SLOW_READ_SIZE)
 
     def consume(_: Split, block: Block) -> int:
         before = mapper.n_records
@@ -207,19 +218,21 @@ def _map(shipment: Shipment[Functions], form: Form, workspace: Workspace, pack: 
         try:
             mapper.feed(block.data)
         except UnicodeDecodeError:
-            raise form.decoding.fault(count_line_ends(block.data[: mapper.position])) from None
+            raise input_format.decoding.fault(
+                count_line_ends(block.data[: mapper.position])
+            ) from None
         except RecordFailed as fault:
             fault.line = count_line_ends(block.data[: mapper.position])
             raise
         return mapper.n_records - before
 
     with functions.running() as context:
-        for split in pack:
+        for split in splits:
             context.path, context.source_index = split.name, split.source_index
-            if isinstance(split, Records):
+            if isinstance(split, ResultSplit):
                 context.find_offset = lambda: None
                 try:
-                    mapper.feed_records(split.kind.items(split.segment.read()))
+                    mapper.feed_records(split.record_type.items(split.key_range.read()))
                 except RecordFailed as fault:
                     raise fault.placed("a pair of an earlier result") from fault.__cause__
                 workspace.advance(split.size)
@@ -227,16 +240,16 @@ def _map(shipment: Shipment[Functions], form: Form, workspace: Workspace, pack: 
                 reader.read([split], consume)
         sink.flush()
     counters = {"map_input_records": mapper.n_records, "map_output_records": sink.n_pairs}
-    return Outcome(pieces, counters | context.counters)
+    return Outcome(runs, counters | context.counters)
 
 
-def _reduce(shipment: Shipment[Functions], workspace: Workspace, segment: Segment) -> Outcome:
+def _reduce(shipment: Shipment[Functions], workspace: Workspace, key_range: KeyRange) -> Outcome:
     functions = shipment.contents
-    pieces: list[Piece] = []
-    merger, sink = segment.merger(), _output(workspace, pieces)
+    runs: list[StoredRun] = []
+    merger, sink = key_range.merger(), _output(workspace, runs)
     reducer = named.REDUCERS[functions.reducer][2] if functions.is_named else functions.reducer
     with functions.running() as context:
         reduce(merger, reducer, sink, named=functions.is_named, sort_values=functions.sorts)
         sink.flush()
     counters = {"reduce_input_groups": merger.n_groups, "reduce_output_records": sink.n_pairs}
-    return Outcome(pieces, counters | context.counters)
+    return Outcome(runs, counters | context.counters)

@@ -11,11 +11,11 @@ from typing import Any
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine
-from ...engine.runs import Piece
+from ...engine.runs import StoredRun
 from ...errors import OptionError
-from ...inputs.plan import Planner, Policy
+from ...inputs.plan import Planner, SplitPolicy
 from ...inputs.reader import Split
-from ...inputs.splits import Range, Whole
+from ...inputs.splits import FileRange, WholeFile
 from ...results.formats.parts import output_folder, partitions
 from ...results.formats.text import COUNTS
 from ...storage import is_url, store_for
@@ -31,7 +31,7 @@ JAVA_CLASS = r"([a-z]\w*\.){2,}[A-Z]\w*"
 
 
 class StreamJob(Job):
-    kind = COUNTS
+    record_type = COUNTS
 
     def __init__(
         self,
@@ -62,14 +62,14 @@ class StreamJob(Job):
         self.resources.insists_on_workers = True  # they take their programs along when they die
         self.tasks = Tasks(
             mapper_words, combiner_words, reducer_words, checked, variables, self.files,
-            working_folder, "", lazy_output, self.form, self.resources.cluster is None,
+            working_folder, "", lazy_output, self.input_format, self.resources.cluster is None,
             f"{time.strftime('%Y%m%d%H%M%S')}_0001",
         )  # fmt: skip
 
-    def pieces(self, engine: Engine) -> list[Piece]:
+    def pieces(self, engine: Engine) -> list[StoredRun]:
         """The result is all in the output folder, so there are none."""
         size = self.resources.chunk_size or SPLIT_SIZE
-        planner = self.planner(engine, Policy(size, size, 1, size, ordered=True), LINE_CUTS)
+        planner = self.planner(engine, SplitPolicy(size, size, 1, size, ordered=True), LINE_CUTS)
         planner.chunk_size = size
         with output_folder(engine, self.output) as folder:
             tasks = self.tasks._replace(output=folder)
@@ -83,9 +83,11 @@ class StreamJob(Job):
         splits = (part for split in self.sources.splits for part in _cut(split, planner, size))
         for number, split in enumerate(splits):
             task = MapSplit([split])
-            start = max(split.start - 1, 0) if isinstance(split, Range) else 0
-            file = split.file if isinstance(split, (Range, Whole)) else None
-            end = split.end - (split.end < split.file.size) if isinstance(split, Range) else None
+            start = max(split.start - 1, 0) if isinstance(split, FileRange) else 0
+            file = split.file if isinstance(split, (FileRange, WholeFile)) else None
+            end = (
+                split.end - (split.end < split.file.size) if isinstance(split, FileRange) else None
+            )
             task.number = number
             task.properties = {
                 "mapreduce.map.input.file": (
@@ -127,8 +129,8 @@ class StreamJob(Job):
 
 def _cut(split: Split, planner: Planner, size: int) -> Iterator[Split]:
     if split.size < 0:
-        for pack in planner.spooled(split, size):
-            yield from pack
+        for splits in planner.spooled(split, size):
+            yield from splits
     elif planner.is_splittable(split):
         # A split of Hadoop's has the lines that start after its first byte, up to its end.
         starts = [start + 1 for start in range(size, split.size, size)]

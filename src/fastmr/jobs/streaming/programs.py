@@ -45,7 +45,7 @@ class Setting(NamedTuple):
     place: str  # of the task in the job, for messages
     counters: dict[str, int]
     exit_is_failure: bool
-    is_heard: bool  # whether the user sees this process's stderr
+    stderr_reaches_user: bool  # whether the user sees this process's stderr
 
 
 class Program:
@@ -146,5 +146,9 @@ class Program:
             problem = "exited without reading all of its input"
         else:
             return
-        said = "" if self.setting.is_heard else b"".join(self._last_words).decode(errors="replace")
+        said = (
+            ""
+            if self.setting.stderr_reaches_user
+            else b"".join(self._last_words).decode(errors="replace")
+        )
         raise JobError(f"{self.name} {problem}, on {self.setting.place}\n{said}".rstrip())

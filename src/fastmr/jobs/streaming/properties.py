@@ -39,7 +39,7 @@ CHANGES_RESULT = (
 )
 
 
-class Lines(NamedTuple):
+class LineFormat(NamedTuple):
     """How a program's lines are split, and what is put between key and value for the next."""
 
     separator: bytes
@@ -59,7 +59,7 @@ class Properties:
         self.to_reducer = self._separator("stream.reduce.input.field.separator")
         self.to_file = self._separator("mapreduce.output.textoutputformat.separator")
         self.from_mapper, self.from_reducer = (
-            Lines(
+            LineFormat(
                 self._separator(f"stream.{stage}.output.field.separator"),
                 self._number(f"stream.num.{stage}.output.key.fields", 1, least=1),
                 self.to_file,

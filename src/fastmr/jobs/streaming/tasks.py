@@ -12,25 +12,25 @@ from ..._kernels.hadoop.keyfields import KeyFields
 from ..._kernels.hadoop.streaming import Protocol, Shuffle
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
-from ...engine.runs import Piece, Segment
+from ...engine.runs import KeyRange, StoredRun
 from ...engine.scratch import new_path
 from ...engine.workspace import Workspace
 from ...errors import JobError, LineFault
 from ...inputs.blocks import Text, blocks_of
-from ...inputs.reader import Form, Pack
+from ...inputs.reader import InputFormat, MapInput
 from ...results.formats.parts import Partition, prefix_of, write_part
 from ...storage import LOCAL
-from ...storage.local import blaming, discard
+from ...storage.local import discard, naming_folder
 from ..base import READ_SIZE, Outcome, reader_in
 from .aggregate import aggregate
 from .programs import Program, Setting
-from .properties import Lines, Properties, environment
+from .properties import LineFormat, Properties, environment
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
 
 
-class MapSplit(Pack):
+class MapSplit(MapInput):
     """One split, and so one mapper process."""
 
     number: int
@@ -47,13 +47,13 @@ class Tasks(NamedTuple):
     working_folder: str | None  # None for the one with the files
     output: str
     is_lazy: bool
-    form: Form
-    is_heard: bool
+    input_format: InputFormat
+    stderr_reaches_user: bool
     job_id: str
 
     def map(self, workspace: Workspace, split: MapSplit) -> Outcome:
         counters: dict[str, int] = {}
-        reader = reader_in(workspace, self.form, LINE_CUTS, READ_SIZE)
+        reader = reader_in(workspace, self.input_format, LINE_CUTS, READ_SIZE)
         n_lines = 0
 
         def lines() -> Iterator[bytes]:
@@ -65,19 +65,19 @@ class Tasks(NamedTuple):
                 n_lines += count_line_ends(data)
                 yield data
 
-        pieces: list[Piece] = []
+        runs: list[StoredRun] = []
         with self._setting(
             workspace, "m", split.number, split.properties, str(split), counters
         ) as setting:
             printed = _run("mapper", self.mapper, setting, lines())
             if self.properties.n_reducers:
                 protocol = self._protocol(self.properties.from_mapper)
-                pieces = self._shuffle(workspace, setting, protocol, printed)
+                runs = self._shuffle(workspace, setting, protocol, printed)
             else:
                 protocol = Protocol(*self.properties.from_mapper)
                 self._write(split.number, map(protocol.rewrite, printed))
         counted = {"map_input_records": n_lines, "map_output_records": protocol.n_lines}
-        return Outcome(pieces, counters | counted)
+        return Outcome(runs, counters | counted)
 
     def reduce(self, workspace: Workspace, partition: Partition) -> Outcome:
         counters: dict[str, int] = {}
@@ -106,19 +106,19 @@ class Tasks(NamedTuple):
             self._write(partition.number, counted(output))
         return Outcome([], counters | {"reduce_output_records": n_lines})
 
-    def _protocol(self, lines: Lines) -> Protocol:
+    def _protocol(self, lines: LineFormat) -> Protocol:
         """For lines that go into the shuffle."""
         has_reader = self.reducer is not None or self.combiner
         return Protocol(*lines._replace(joiner=self.properties.to_reducer) if has_reader else lines)
 
     def _shuffle(
         self, workspace: Workspace, setting: Setting, protocol: Protocol, printed: Iterable[Data]
-    ) -> list[Piece]:
+    ) -> list[StoredRun]:
         properties = self.properties
-        pieces: list[Piece] = []
+        runs: list[StoredRun] = []
         budget = workspace.budget // (2 if self.combiner else 1)
 
-        def new_shuffle(protocol: Protocol, take: Callable[[Piece], object]) -> Shuffle:
+        def new_shuffle(protocol: Protocol, take: Callable[[StoredRun], object]) -> Shuffle:
             partitioner = properties.partitioner
             return Shuffle(
                 budget,
@@ -129,14 +129,14 @@ class Tasks(NamedTuple):
                 KeyFields(properties.comparator, properties.key_separator),
             )
 
-        def combine(run: Piece) -> None:
+        def combine(run: StoredRun) -> None:
             assert self.combiner
             lines = properties.from_reducer
             joiner = lines.joiner if self.reducer is None else properties.to_reducer
-            combined = new_shuffle(Protocol(*lines._replace(joiner=joiner)), pieces.append)
+            combined = new_shuffle(Protocol(*lines._replace(joiner=joiner)), runs.append)
             for number in range(properties.n_reducers):
-                segment = Segment([run.held], run.size, prefix_of(number), prefix_of(number + 1))
-                blocks = Partition(number, [segment]).blocks({})
+                key_range = KeyRange([run.held], run.size, prefix_of(number), prefix_of(number + 1))
+                blocks = Partition(number, [key_range]).blocks({})
                 if first := bytes(next(blocks)):
                     for block in _run("combiner", self.combiner, setting, chain([first], blocks)):
                         combined.feed(block, number)
@@ -144,11 +144,11 @@ class Tasks(NamedTuple):
             if isinstance(run.held, str):
                 discard(run.held)
 
-        shuffle = new_shuffle(protocol, combine if self.combiner else pieces.append)
+        shuffle = new_shuffle(protocol, combine if self.combiner else runs.append)
         for block in printed:
             shuffle.feed(block)
         shuffle.flush()
-        return pieces
+        return runs
 
     def _write(self, number: int, blocks: Iterable[Data]) -> None:
         rest = filter(None, blocks)
@@ -174,7 +174,7 @@ class Tasks(NamedTuple):
             else self.output,
             "mapreduce.task.partition": str(number),
         }
-        with blaming(workspace.folder()):
+        with naming_folder(workspace.folder()):
             os.mkdir(folder)
             for name, contents in self.files.items():
                 os.makedirs(os.path.dirname(path := os.path.join(folder, name)), exist_ok=True)
@@ -190,7 +190,7 @@ class Tasks(NamedTuple):
                 place,
                 counters,
                 self.properties.exit_is_failure,
-                self.is_heard,
+                self.stderr_reaches_user,
             )
         finally:
             LOCAL.remove_folder(folder)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from ... import extras
 from ...engine import Engine
-from ...engine.runs import Segment
+from ...engine.runs import KeyRange
 from ...engine.scratch import new_path
 from ...engine.workspace import Workspace
 from ...errors import OptionError, OutputError
 from ...storage import LOCAL, File, notes, store_for
 from ...storage.base import not_found
 from ...storage.compression import compress, split_suffix
-from ...storage.local import blaming
-from .text import Kind
+from ...storage.local import naming_folder
+from .text import RecordType
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
@@ -33,12 +33,12 @@ RENDER_COST = 3
 DIRECT_FROM = 1 << 20  # bytes, past which workers write to the file themselves
 
 
-class Format(NamedTuple):
+class OutputFormat(NamedTuple):
     style: str = "tsv"
     compression: str = ""
 
     @classmethod
-    def of(cls, path: str) -> Format:
+    def of(cls, path: str) -> OutputFormat:
         suffix, compression = split_suffix(path)
         if suffix in OTHER_FORMATS or (suffix == ".parquet" and compression):
             raise OptionError(
@@ -62,61 +62,90 @@ def check_target(path: str, inputs: Iterable[File]) -> None:
         raise OutputError(f"{path}: it is one of the inputs, so it will not be replaced")
 
 
-def save(engine: Engine, segments: list[Segment], kind: Kind, path: str) -> None:
-    form = Format.of(path)
+def save(engine: Engine, key_ranges: list[KeyRange], record_type: RecordType, path: str) -> None:
+    output_format = OutputFormat.of(path)
     store = store_for(path)
     with store.writing(path) as file:
-        if form.style == "parquet":
+        if output_format.style == "parquet":
             from .tables import write_parquet
 
-            write_parquet(engine, segments, kind, file)
+            write_parquet(engine, key_ranges, record_type, file)
         else:
             has_path = store is LOCAL and isinstance(file.name, str)
-            write(engine, segments, kind, file, form, file.name if has_path else None)
+            write(
+                engine,
+                key_ranges,
+                record_type,
+                file,
+                output_format,
+                file.name if has_path else None,
+            )
 
 
 def write(
-    engine: Engine, segments: list[Segment], kind: Kind, file: BinaryIO, form: Format,
+    engine: Engine,
+    key_ranges: list[KeyRange],
+    record_type: RecordType,
+    file: BinaryIO,
+    output_format: OutputFormat,
     shared_path: str | None,
-) -> None:  # fmt: skip
+) -> None:
     """If workers can open the file as `shared_path`, its lines need not pass through here."""
-    header = f"\ufeff{','.join(kind.columns)}\r\n" if form.style == "csv" else ""
-    if header or not segments:
-        file.write(compress(header.encode(), form.compression))
-    is_large = sum(segment.size for segment in segments) > DIRECT_FROM
+    header = f"\ufeff{','.join(record_type.columns)}\r\n" if output_format.style == "csv" else ""
+    if header or not key_ranges:
+        file.write(compress(header.encode(), output_format.compression))
+    is_large = sum(key_range.size for key_range in key_ranges) > DIRECT_FROM
     if not (is_large and engine.shares_files and shared_path and os.path.isfile(shared_path)):
-        for lines in engine.run(partial(_render, kind, form), segments, RENDER_COST):
+        for lines in engine.run(
+            partial(_render, record_type, output_format), key_ranges, RENDER_COST
+        ):
             file.write(lines)
         return
     file.flush()
     folder = engine.scratch.folder()
-    markers = [new_path(folder) for _ in range(len(segments) + 1)]
+    markers = [new_path(folder) for _ in range(len(key_ranges) + 1)]
     notes.post(markers[0], file.tell())
-    turns = map(_Turn, segments, markers, markers[1:])
-    file.seek(max(engine.run(partial(_write_in_turn, kind, form, shared_path), turns, RENDER_COST)))
+    turns = map(_Turn, key_ranges, markers, markers[1:])
+    file.seek(
+        max(
+            engine.run(
+                partial(_write_in_turn, record_type, output_format, shared_path), turns, RENDER_COST
+            )
+        )
+    )
 
 
-def _render(kind: Kind, form: Format, _: Workspace, segment: Segment) -> Data:
-    return compress(kind.lines(segment.read(), form.style)[0], form.compression)
+def _render(
+    record_type: RecordType, output_format: OutputFormat, _: Workspace, key_range: KeyRange
+) -> Data:
+    return compress(
+        record_type.lines(key_range.read(), output_format.style)[0], output_format.compression
+    )
 
 
 class _Turn(NamedTuple):
-    """A segment's place in the file is known once the one before it has been rendered."""
+    """A key range's place in the file is known once the one before it has been rendered."""
 
-    segment: Segment
+    key_range: KeyRange
     start_marker: str
     end_marker: str
 
     @property
     def size(self) -> int:
-        return self.segment.size
+        return self.key_range.size
 
 
-def _write_in_turn(kind: Kind, form: Format, path: str, workspace: Workspace, turn: _Turn) -> int:
-    lines = _render(kind, form, workspace, turn.segment)
+def _write_in_turn(
+    record_type: RecordType,
+    output_format: OutputFormat,
+    path: str,
+    workspace: Workspace,
+    turn: _Turn,
+) -> int:
+    lines = _render(record_type, output_format, workspace, turn.key_range)
     start: int = notes.wait_for(turn.start_marker, partial(workspace.advance, 0))
     notes.post(turn.end_marker, start + len(lines))
-    with blaming(os.path.dirname(os.path.realpath(path))), open(path, "r+b") as file:
+    with naming_folder(os.path.dirname(os.path.realpath(path))), open(path, "r+b") as file:
         file.seek(start)
         file.write(lines)
     return start + len(lines)

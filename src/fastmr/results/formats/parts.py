@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from ..._kernels.runs.run import RunWriter
 from ...engine import Engine
-from ...engine.runs import Piece, Segment, Stretch
+from ...engine.runs import KeyRange, StoredRun, Stretch
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
 from ...errors import OptionError, whole_number
 from ...storage import store_for
 from . import files
-from .text import Kind
+from .text import RecordType
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
@@ -60,7 +60,7 @@ def write_part(path: str, blocks: Iterable[Data]) -> None:
 
 
 class Partition(Stretch):
-    """The segments of runs whose keys start with this partition's number, and hold its lines."""
+    """The key ranges of runs whose keys start with this partition's number, and hold its lines."""
 
     def __str__(self) -> str:
         return f"partition {self.number}"
@@ -68,8 +68,8 @@ class Partition(Stretch):
     def blocks(self, counters: dict[str, int]) -> Iterator[Data]:
         """Each is valid until the next."""
         counters["reduce_input_groups"] = 0
-        for segment in self.segments:
-            yield from (merger := segment.merger()).payloads_in(BLOCK_SIZE)
+        for key_range in self.key_ranges:
+            yield from (merger := key_range.merger()).payloads_in(BLOCK_SIZE)
             counters["reduce_input_groups"] += merger.n_groups
 
 
@@ -77,28 +77,30 @@ def prefix_of(partition: int) -> bytes:
     return partition.to_bytes(4, "big")
 
 
-def partitions(engine: Engine, runs: Iterable[Piece], n_parts: int) -> list[Partition]:
+def partitions(engine: Engine, runs: Iterable[StoredRun], n_parts: int) -> list[Partition]:
     found = [Partition(number, []) for number in range(n_parts)]
-    for segment in shuffle(engine, runs, also_at=map(prefix_of, range(n_parts))):
-        if segment.low:
-            found[int.from_bytes(segment.low[:4], "big")].segments.append(segment)
+    for key_range in shuffle(engine, runs, also_at=map(prefix_of, range(n_parts))):
+        if key_range.low:
+            found[int.from_bytes(key_range.low[:4], "big")].key_ranges.append(key_range)
     return found
 
 
 def save_parts(
-    engine: Engine, segments: list[Segment], kind: Kind, folder: str, n_parts: int
+    engine: Engine, key_ranges: list[KeyRange], record_type: RecordType, folder: str, n_parts: int
 ) -> None:
     """Write into a folder that `output_folder` has claimed."""
     if n_parts == 1 and engine.shares_files:
-        files.save(engine, segments, kind, f"{folder}/part-r-00000")
+        files.save(engine, key_ranges, record_type, f"{folder}/part-r-00000")
     else:
-        runs = engine.run(partial(_partition, kind, n_parts), segments, files.RENDER_COST)
+        runs = engine.run(partial(_partition, record_type, n_parts), key_ranges, files.RENDER_COST)
         list(engine.run(partial(_write, folder), partitions(engine, runs, n_parts)))
 
 
-def _partition(kind: Kind, n_parts: int, workspace: Workspace, segment: Segment) -> Piece:
+def _partition(
+    record_type: RecordType, n_parts: int, workspace: Workspace, key_range: KeyRange
+) -> StoredRun:
     def fill(out: RunWriter) -> None:
-        for number, lines in enumerate(kind.lines(segment.read(), "tsv", n_parts)):
+        for number, lines in enumerate(record_type.lines(key_range.read(), "tsv", n_parts)):
             if lines:
                 out.add(prefix_of(number), 1, lines)
 

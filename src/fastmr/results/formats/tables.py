@@ -11,35 +11,40 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from ... import extras
 from ..._kernels.runs.export import columns
 from ...engine import Engine
-from ...engine.runs import Segment
+from ...engine.runs import KeyRange
 from ...engine.workspace import Workspace
 from ...errors import OutputError, brief
-from .text import Kind
+from .text import RecordType
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
     from ..._kernels.runs.run import Run
 
 
-def to_arrow(runs: Iterable[Run], kind: Kind) -> Any:
+def to_arrow(runs: Iterable[Run], record_type: RecordType) -> Any:
     pa = extras.need("pyarrow")
     tables = [
-        _counts_table(columns(run)) if kind.is_counts else _pairs_table(run, kind) for run in runs
+        _counts_table(columns(run)) if record_type.is_counts else _pairs_table(run, record_type)
+        for run in runs
     ]
-    schema = _common_schema([table.schema for table in tables], kind)
+    schema = _common_schema([table.schema for table in tables], record_type)
     return pa.concat_tables([schema.empty_table(), *(_cast(table, schema) for table in tables)])
 
 
-def write_parquet(engine: Engine, segments: list[Segment], kind: Kind, file: BinaryIO) -> None:
-    """A row group for each segment. Pairs are read twice, first for their types."""
-    if kind.is_counts:
-        schema = _common_schema([], kind)
+def write_parquet(
+    engine: Engine, key_ranges: list[KeyRange], record_type: RecordType, file: BinaryIO
+) -> None:
+    """A row group for each key range. Pairs are read twice, first for their types."""
+    if record_type.is_counts:
+        schema = _common_schema([], record_type)
         # With nothing to merge, a worker's pipe would cost more than the work.
-        cost = 0 if all(segment.is_merged for segment in segments) else 1
-        tables: Iterable[Any] = map(_counts_table, engine.run(_columns, segments, cost))
+        cost = 0 if all(key_range.is_merged for key_range in key_ranges) else 1
+        tables: Iterable[Any] = map(_counts_table, engine.run(_columns, key_ranges, cost))
     else:
-        schema = _common_schema(list(engine.run(partial(_schema, kind), segments, 20)), kind)
-        tables = engine.run(partial(_table, kind), segments, 20)
+        schema = _common_schema(
+            list(engine.run(partial(_schema, record_type), key_ranges, 20)), record_type
+        )
+        tables = engine.run(partial(_table, record_type), key_ranges, 20)
     try:
         with extras.need("pyarrow.parquet").ParquetWriter(
             file, schema, use_dictionary=False, write_page_checksum=True
@@ -50,16 +55,16 @@ def write_parquet(engine: Engine, segments: list[Segment], kind: Kind, file: Bin
         raise OutputError(f"Parquet has no form for these pairs: {error}") from None
 
 
-def _columns(_: Workspace, segment: Segment) -> tuple[Data, Data, Data]:
-    return columns(segment.read())
+def _columns(_: Workspace, key_range: KeyRange) -> tuple[Data, Data, Data]:
+    return columns(key_range.read())
 
 
-def _table(kind: Kind, _: Workspace, segment: Segment) -> Any:
-    return _pairs_table(segment.read(), kind)
+def _table(record_type: RecordType, _: Workspace, key_range: KeyRange) -> Any:
+    return _pairs_table(key_range.read(), record_type)
 
 
-def _schema(kind: Kind, workspace: Workspace, segment: Segment) -> Any:
-    return _table(kind, workspace, segment).schema
+def _schema(record_type: RecordType, workspace: Workspace, key_range: KeyRange) -> Any:
+    return _table(record_type, workspace, key_range).schema
 
 
 def _counts_table(buffers: tuple[Data, Data, Data]) -> Any:
@@ -74,15 +79,15 @@ def _counts_table(buffers: tuple[Data, Data, Data]) -> Any:
     )
 
 
-def _pairs_table(run: Run, kind: Kind) -> Any:
+def _pairs_table(run: Run, record_type: RecordType) -> Any:
     pa = extras.need("pyarrow")
-    pairs = list(kind.items(run))
+    pairs = list(record_type.items(run))
     unfit = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
     def table_of(pairs: list[tuple[Any, Any]]) -> Any:
         types: dict[Any, Any] = {}
         columns = [[_field(pair[i], types, (i,)) for pair in pairs] for i in (0, 1)]
-        return pa.table(columns, kind.columns)
+        return pa.table(columns, record_type.columns)
 
     def is_unfit(last: int) -> bool:
         try:
@@ -106,8 +111,8 @@ def _field(thing: Any, types: dict[Any, Any], place: tuple[Any, ...]) -> Any:
     if type(thing).__module__ == "numpy":
         thing = thing.tolist()
     zone = getattr(thing, "tzinfo", None)
-    kind = float if type(thing) is int else type(thing), zone is None
-    if types.setdefault(place, kind) != kind:
+    python_type = float if type(thing) is int else type(thing), zone is None
+    if types.setdefault(place, python_type) != python_type:
         raise TypeError(f"{brief(thing, 40)} is not of the type of those before it")
     if isinstance(thing, (set, frozenset)) or (zone and isinstance(thing, time)):
         raise TypeError(f"there is no form for {brief(thing, 40)}")
@@ -121,10 +126,10 @@ def _field(thing: Any, types: dict[Any, Any], place: tuple[Any, ...]) -> Any:
     return thing
 
 
-def _common_schema(schemas: list[Any], kind: Kind) -> Any:
+def _common_schema(schemas: list[Any], record_type: RecordType) -> Any:
     pa = extras.need("pyarrow")
-    types = (pa.large_string(), pa.int64()) if kind.is_counts else (pa.null(), pa.null())
-    empty = pa.schema(zip(kind.columns, types, strict=True))
+    types = (pa.large_string(), pa.int64()) if record_type.is_counts else (pa.null(), pa.null())
+    empty = pa.schema(zip(record_type.columns, types, strict=True))
     try:
         return pa.unify_schemas([empty, *schemas], promote_options="permissive")
     except pa.ArrowException as error:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..._kernels.runs.run import Run
 
 
-class Kind(NamedTuple):
+class RecordType(NamedTuple):
     """What the records of a result are."""
 
     is_counts: bool
@@ -50,4 +50,4 @@ class Kind(NamedTuple):
             ) from None
 
 
-COUNTS = Kind(is_counts=True)
+COUNTS = RecordType(is_counts=True)

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import random
 import shutil
@@ -36,6 +37,27 @@ def refusal(*arguments, status=1, **options):
     assert not done.stdout
     (line,) = done.stderr.decode().splitlines()
     return line
+
+
+def peak_memory(*arguments, **popen_options):
+    """Run the real command with a budget of 32 MiB and two workers.
+
+    Return the most anonymous memory, in MiB, that any of its processes was seen to have.
+    """
+    import psutil
+
+    peak = 0
+    command = [*COMMAND, *map(str, arguments), "--memory=32M", "--workers=2"]
+    with subprocess.Popen(command, **popen_options) as job:
+        while job.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                parent = psutil.Process(job.pid)
+                for process in [parent, *parent.children(recursive=True)]:
+                    memory = process.memory_info()
+                    peak = max(peak, memory.rss - memory.shared)
+            time.sleep(0.001)
+    assert job.returncode == 0
+    return peak >> 20
 
 
 def python(script, status=0, **options):

@@ -122,6 +122,58 @@ class TestCluster:
         names = {key.strip("('").rpartition("-")[0] for key in keys_sent() - before}
         assert names == {"split-shuffle"}
 
+    def test_an_adaptive_cluster_starts_from_no_workers(self):
+        quiet = {"protocol": "tcp", "host": servers.HOST, "dashboard_address": f"{servers.HOST}:0"}
+        with (
+            distributed.LocalCluster(0, threads_per_worker=1, processes=False, **quiet) as cluster,
+            distributed.Client(cluster, set_as_default=False) as client,
+        ):
+            cluster.adapt(minimum=0, maximum=2, interval="100ms")
+            assert fastmr.word_count(write("a.txt", TEXT), cluster=client) == EXPECTED
+
+    def test_runs_stay_in_files_that_go_with_the_result(self, client, tmp_path):
+        def mapper(line):
+            return (("one key", f"{line}{n:01000}") for n in range(1000))
+
+        def reducer(key, values):
+            held = bytes_in_memory()
+            yield held, sum(value.endswith(f"{n % 1000:01000}") for n, value in enumerate(values))
+            yield from ((n, "x" * 100) for n in range(2000))
+
+        def bytes_in_memory():
+            """Count the bytes of the results on this worker that are not in files."""
+            results = list(distributed.get_worker().data.values())
+            runs = [r for x in results for r in (x[1] if isinstance(x, tuple) else [x])]
+            return sum(len(run) for run in runs if hasattr(run, "__len__"))
+
+        def largest_transfer(dask_worker):
+            sizes = [n for got in dask_worker.transfer_incoming_log for n in got["keys"].values()]
+            dask_worker.transfer_incoming_log.clear()
+            return max(sizes, default=0)
+
+        client.run(largest_transfer)
+        (temp := tmp_path / "temp").mkdir()
+        result = fastmr.map_reduce(
+            write("a.txt", "a\n" * 60),
+            mapper,
+            reducer,
+            cluster=client,
+            memory="32M",
+            chunk_size=40,
+            temp_dir=temp,
+        )
+        n_bytes_held, n_values = next(iter(result))
+        assert (n_bytes_held < 4 << 20, n_values) == (True, 60_000)
+        assert 1 << 20 < max(client.run(largest_transfer).values()) < 4 << 20
+        assert any(temp.iterdir())
+        del result
+        wait_for(lambda: not any(temp.iterdir()))
+
+    def test_a_result_outlives_a_worker_that_retires(self, client):
+        counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=500_000)
+        client.retire_workers([max(client.has_what().items(), key=lambda item: len(item[1]))[0]])
+        assert counts == EXPECTED
+
     def test_the_commands(self, client, dask):
         on_cluster = ["--cluster", dask.address, "--chunk-size", "500K"]
         stream = [

@@ -1,8 +1,8 @@
 """The engine on Dask.
 
-A task's runs stay in its result, on its worker, and only a summary goes to the client. A task
-that reads a key_range depends on small tasks that cut its key range out of those results. So Dask
-moves the runs between workers, and makes them again if it loses any.
+A task's runs stay in files on its worker, which last as long as its result, and only a summary
+goes to the client. A task that reads a key range depends on small tasks that cut that range out of
+those results. So Dask moves the runs between workers, and makes them again if it loses any.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import extras
 from .._kernels.runs.run import RunWriter
@@ -23,9 +23,9 @@ from ..errors import WorkerError
 from ..shipping import Failure
 from ..version import VERSION
 from .base import Engine, R, W
+from .cluster_runs import Bounds, Limits, RunFile, contents, cut_out, joined, part_of
 from .resources import Resources, budget_from
 from .runs import Elsewhere, Held, KeyRange, StoredRun, open_run
-from .scratch import Scratch
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -35,21 +35,31 @@ CONNECT_TIMEOUT = 5  # seconds
 WORKER_TIMEOUT = 60
 TICK = 0.1
 TASKS_AHEAD = 3  # for each thread
+MAX_INLINE_BYTES = 1 << 16  # a larger run is kept in a file
 
 # Sent as text, since a worker that lacks fastmr could not unpickle a function of ours.
 ASK_VERSION = (
     "__import__('importlib.util').util.find_spec('fastmr') and __import__('fastmr').__version__"
 )
 
-Bounds = tuple[bytes, bytes | None] | None  # of a key range, or None for all of a run
+
+class _Settings(NamedTuple):
+    """What all the tasks of one call of `run` have in common."""
+
+    function: bytes  # pickled
+    limits: Limits
+    topic: str  # under which progress is reported
+    version: str  # of the client's fastmr
 
 
 class OnCluster(Elsewhere):
-    def __init__(self, outcome: Any, index: int) -> None:
-        self.outcome, self.index = outcome, index
+    """A run that is part of a task's outcome, as the client sees it."""
+
+    def __init__(self, outcome: Any, index: int, size: int) -> None:
+        self.outcome, self.index, self.size = outcome, index, size
 
     def fetch(self) -> Data:
-        run: Data = _beside(self.outcome, _cut_out, self.index, None).result()
+        run: Data = _beside(self.outcome, _whole_run, self.index).result()
         return run
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,6 +92,9 @@ class ClusterEngine(Engine):
         self._connection = Connection(resources.cluster)
         self._client = self._connection.client
         self._running: deque[tuple[Any, Any, Any]] = deque()
+        # An adaptive cluster starts a worker only for a task, and keeps one that holds a result.
+        self._demand = self._client.submit(int, pure=False)
+        self._wait_for_a_worker()
         workers = self._check_workers()
         self.n_workers = sum(worker["nthreads"] for worker in workers)
         per_thread = min(
@@ -90,14 +103,19 @@ class ClusterEngine(Engine):
         self.budget = budget_from(
             resources.memory or per_thread // 2 * self.n_workers, self.n_workers
         )
-        self.max_task_bytes = min(per_thread // 4, 512 << 20)  # its runs have to fit in memory
+        self.max_task_bytes = min(per_thread // 4, 512 << 20)
         self.max_range_bytes = min(self.budget // 8, 64 << 20)
 
+    def _wait_for_a_worker(self) -> None:
+        """Wait for as long as a worker is on order, as in a batch queue, or else for a while."""
+        while True:
+            with suppress(extras.need("distributed").TimeoutError):
+                self._client.wait_for_workers(1, timeout=WORKER_TIMEOUT)
+                return
+            if not getattr(self._client.cluster, "requested", None):
+                raise WorkerError(f"the cluster has had no workers for {WORKER_TIMEOUT} s")
+
     def _check_workers(self) -> list[dict[str, Any]]:
-        try:
-            self._client.wait_for_workers(1, timeout=WORKER_TIMEOUT)
-        except extras.need("distributed").TimeoutError:
-            raise WorkerError(f"the cluster has had no workers for {WORKER_TIMEOUT} s") from None
         for address, version in self._client.run(eval, ASK_VERSION, {}, on_error="ignore").items():
             if version != VERSION:
                 has = f"fastmr {version}" if version else "no fastmr"
@@ -111,24 +129,30 @@ class ClusterEngine(Engine):
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[R]:
         topic = f"fastmr-{os.urandom(8).hex()}"
-        settings = pickle.dumps(function), self.budget, self.resources.temp_dir, topic
+        limits = Limits(self.budget, self.resources.temp_dir)
+        settings = _Settings(pickle.dumps(function), limits, topic, VERSION)
         reports: deque[int] = deque()
         self._client.subscribe_topic(topic, lambda event: reports.append(event[1]))
         try:
             for work in works:
-                packer = _WorkPickler(file := io.BytesIO(), self._client)
+                packer = _WorkPickler(file := io.BytesIO(), self._client, limits)
                 packer.dump(work)
                 outcome = self._client.submit(
-                    _perform, settings, file.getvalue(), *packer.needs, pure=False
+                    _perform, pickle.dumps(settings), file.getvalue(), *packer.needs, pure=False
                 )
                 self._running.append((work, outcome, _beside(outcome, _summary)))
-                if len(self._running) >= TASKS_AHEAD * self.n_workers:
+                if self._has_enough_tasks():
                     yield self._next_result(reports)
             while self._running:
                 yield self._next_result(reports)
         finally:
             with suppress(Exception):
                 self._client.unsubscribe_topic(topic)
+
+    def _has_enough_tasks(self) -> bool:
+        """Return whether every thread has tasks waiting. The cluster may have grown."""
+        n_each = len(self._running) // TASKS_AHEAD
+        return n_each >= self.n_workers and n_each >= sum(self._client.nthreads().values())
 
     def _next_result(self, reports: deque[int]) -> Any:
         # Not `result(timeout)`, which can fail in other ways if time runs out during its fetch.
@@ -181,44 +205,60 @@ def _fetch(work: Any, summary: Any) -> bytes:
 
 
 class _WorkPickler(pickle.Pickler):
-    """Leaves out the runs of key ranges, and lists the futures that will supply them."""
+    """Leaves out the runs of key ranges, and lists the futures that will supply their parts."""
 
-    def __init__(self, file: io.BytesIO, client: Any) -> None:
+    def __init__(self, file: io.BytesIO, client: Any, limits: Limits) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.client = client
+        self.client, self.limits = client, limits
         self.needs: list[Any] = []
 
     def persistent_id(self, thing: Any) -> Any:
         if not isinstance(thing, KeyRange):
             return None
-        first = len(self.needs)
-        bounds = None if thing.is_merged else (thing.low, thing.high)
+        places = []  # of each run's parts in `needs`
         for run in thing.runs:
-            if isinstance(run, OnCluster) and run.outcome.client is self.client:
-                self.needs.append(_beside(run.outcome, _cut_out, run.index, bounds))
-            else:
-                self.needs.append(bytes(_cut_out((b"", [run]), 0, bounds)))
-        return first, len(self.needs), *thing[1:]
+            first = len(self.needs)
+            self.needs += self._parts(run, thing)
+            places.append(slice(first, len(self.needs)))
+        return places, *thing[1:]
+
+    def _parts(self, run: Held, key_range: KeyRange) -> list[Any]:
+        bounds = None if key_range.is_merged else (key_range.low, key_range.high)
+        if isinstance(run, OnCluster) and run.outcome.client is self.client:
+            records = _beside(run.outcome, _cut_out, run.index, bounds, self.limits)
+            # Only the values of one key can make a key range this large.
+            n_parts = 1 + min(run.size, key_range.size) // (self.limits.budget // 4)
+            if n_parts == 1:
+                return [records]
+            return [_beside(records, part_of, number, n_parts) for number in range(n_parts)]
+        if bounds is None:
+            return [bytes(contents(run))]
+        open_run(run).copy_to(out := RunWriter(), *bounds)
+        return [bytes(out.finish())]
 
 
 class _WorkUnpickler(pickle.Unpickler):
-    runs: tuple[Held, ...]
+    """Puts back the runs that `_WorkPickler` left out."""
+
+    def __init__(self, file: io.BytesIO, parts: tuple[Held, ...], limits: Limits) -> None:
+        super().__init__(file)
+        self.parts, self.limits = parts, limits
 
     def persistent_load(self, place: Any) -> KeyRange:
-        return KeyRange(list(self.runs[place[0] : place[1]]), *place[2:])
+        return KeyRange([joined(self.parts[at], self.limits) for at in place[0]], *place[1:])
 
 
 class _ResultPickler(pickle.Pickler):
-    """Leaves out the runs of runs, and lists them."""
+    """Leaves out the contents of stored runs, and lists them."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.runs: list[Data] = []
+        self.runs: list[Held] = []
 
     def persistent_id(self, thing: Any) -> Any:
         if not isinstance(thing, StoredRun):
             return None
-        self.runs.append(_contents(thing.held))
+        self.runs.append(thing.held)
         return len(self.runs) - 1, *thing[1:]
 
 
@@ -228,35 +268,38 @@ class _ResultUnpickler(pickle.Unpickler):
         self.outcome = outcome
 
     def persistent_load(self, place: Any) -> StoredRun:
-        return StoredRun(OnCluster(self.outcome, place[0]), *place[1:])
+        index, n_records, size, *rest = place
+        return StoredRun(OnCluster(self.outcome, index, size), n_records, size, *rest)
 
 
-def _contents(held: Held) -> Data:
-    if isinstance(held, str):
-        with open(held, "rb") as file:
-            return file.read()
-    return held.fetch() if isinstance(held, Elsewhere) else held
+Outcome = tuple[bytes, list[Held]]  # the pickled result, and the runs left out of it
 
 
-Outcome = tuple[bytes, list[Any]]  # the pickled result, and the runs left out of it
-
-
-def _perform(settings: tuple[bytes, int, str | None, str], work: bytes, *runs: Held) -> Outcome:
-    function, budget, temp_dir, topic = settings
-    scratch = Scratch(temp_dir)
+def _perform(pickled_settings: bytes, work: bytes, *parts: Held) -> Outcome:
+    """Run one task on a worker."""
+    function, limits, topic, version = pickle.loads(pickled_settings)
+    scratch = limits.scratch()
     reporter = _Reporter(topic)
+    kept: set[str] = set()
     try:
-        unpickler = _WorkUnpickler(io.BytesIO(work))
-        unpickler.runs = runs
-        workspace = Workspace(budget, scratch.folder, budget // 4, False, reporter.advance)
+        if version != VERSION:  # it joined after the workers were checked
+            raise WorkerError(f"a worker has fastmr {VERSION}, and needs fastmr {version}")
+        workspace = Workspace(
+            limits.budget, scratch.folder, MAX_INLINE_BYTES, may_map=False, advance=reporter.advance
+        )
+        unpickler = _WorkUnpickler(io.BytesIO(work), parts, limits)
         pickler = _ResultPickler(file := io.BytesIO())
         pickler.dump(pickle.loads(function)(workspace, unpickler.load()))
         reporter.report()
-        return file.getvalue(), pickler.runs
+        kept = {run for run in pickler.runs if isinstance(run, str)}
+        return file.getvalue(), [
+            RunFile.whole(run, scratch, limits.temp_dir) if isinstance(run, str) else run
+            for run in pickler.runs
+        ]
     except Exception as error:
         failure = Failure(error)
     finally:
-        scratch.keep_only(())
+        scratch.keep_only(kept)
     raise _TaskFailed(failure)
 
 
@@ -264,12 +307,12 @@ def _summary(outcome: Outcome) -> bytes:
     return outcome[0]
 
 
-def _cut_out(outcome: Outcome, index: int, bounds: Bounds) -> Data:
-    """As a view, which Dask sends without a copy."""
-    if bounds is None:
-        return memoryview(_contents(outcome[1][index]))
-    open_run(outcome[1][index]).copy_to(out := RunWriter(), *bounds)
-    return memoryview(out.finish())
+def _whole_run(outcome: Outcome, index: int) -> Data:
+    return contents(outcome[1][index])
+
+
+def _cut_out(outcome: Outcome, index: int, bounds: Bounds, limits: Limits) -> Held:
+    return cut_out(outcome[1][index], bounds, limits)
 
 
 class _Reporter:

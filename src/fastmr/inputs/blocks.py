@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 BOM = b"\xef\xbb\xbf"
 MAX_RECORD = 256 << 20
+PADDING = bytes(128)  # as much as a kernel reads past the end of a text
 
 
 class Text(NamedTuple):
@@ -66,7 +67,7 @@ def _recut(chunks: Iterable[Data], cuts: Cuts, ends_file: bool) -> Iterator[memo
                 raise too_long()
             if first is None:
                 continue
-            yield memoryview(unfinished)
+            yield _padded(unfinished)
             view = view[first:]
         last = cuts.last(view)
         if last:
@@ -75,4 +76,10 @@ def _recut(chunks: Iterable[Data], cuts: Cuts, ends_file: bool) -> Iterator[memo
     if unfinished:
         if ends_file and unfinished[-1] not in b"\r\n" and unfinished != BOM:
             unfinished += b"\n"
-        yield memoryview(unfinished)
+        yield _padded(unfinished)
+
+
+def _padded(text: bytearray) -> memoryview:
+    """Put padding behind the text, so that the counting kernel need not copy a long line."""
+    text += PADDING
+    return memoryview(text)[: -len(PADDING)]

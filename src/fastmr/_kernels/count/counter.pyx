@@ -48,14 +48,17 @@ cdef class Counter:
         """Count a block that ends at a cut. If it is not UTF-8, stop early and return False."""
         cdef View view = View(block)
         cdef Bytes text_slice, text = bytes_at(view.data, view.size)
-        cdef size_t end
+        # A long line comes as a view of a padded bytearray, which saves a copy of it here.
+        cdef bint has_owner = type(getattr(block, "obj", None)) is bytearray
+        cdef View owner = View(block.obj) if has_owner else view
+        cdef size_t end, n_readable = owner.data + owner.size - text.data
         cdef Py_ssize_t n_lines
         self.position = 0
         with nogil:
             while self.position < text.size:
                 end = self.scanner.cuts.first_from(text, self.position + SLICE)
                 text_slice = bytes_at(text.data + self.position, end - self.position)
-                if end + PADDING > text.size:  # what follows the block may not be mapped
+                if end + PADDING > n_readable:  # what follows the block may not be mapped
                     self.padded.size = 0
                     append(self.padded, text_slice)
                     text_slice = contents(self.padded)
@@ -74,10 +77,11 @@ cdef class Counter:
 
     cdef inline int count(self, Bytes text_slice) except -1 nogil:
         cdef Spans keys
-        self.scanner.scan(text_slice, &keys)
-        while keys.n:
-            if self.tally.add(take_batch(&keys)) and self.tally.needs() > self.limit:
-                self.make_room()
+        self.scanner.start(text_slice)
+        while self.scanner.next_keys(&keys):
+            while keys.n:
+                if self.tally.add(take_batch(&keys)) and self.tally.needs() > self.limit:
+                    self.make_room()
         return 0
 
     cdef int make_room(self) except -1 with gil:

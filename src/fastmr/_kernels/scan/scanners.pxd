@@ -6,12 +6,19 @@ from ..core.simd cimport Loops
 from .cuts cimport Cuts
 
 
+cdef enum:
+    WINDOW = 1 << 15  # bytes of text whose keys are held at once
+
+
 cdef class Scanner:
     cdef readonly Cuts cuts
     cdef Loops loops
     cdef Buffer spans
     cdef Buffer keys  # the text of keys that are not slices of the input
+    cdef Bytes rest  # of the slice, still to be scanned
 
+    cdef int start(self, Bytes text) except -1 nogil
+    cdef int next_keys(self, Spans* found) except -1 nogil
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil
 
 

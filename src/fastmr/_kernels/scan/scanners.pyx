@@ -25,6 +25,20 @@ cdef class Scanner:
         self.loops = load_loops()
         self.spans, self.keys = Buffer(), Buffer()
 
+    cdef int start(self, Bytes text) except -1 nogil:
+        """Begin on a slice, whose keys `next_keys` then gives."""
+        self.rest = text
+        return 0
+
+    cdef int next_keys(self, Spans* found) except -1 nogil:
+        """Find the keys in the next window of the slice, or return False at its end."""
+        cdef Bytes window = bytes_at(self.rest.data, self.cuts.first_from(self.rest, WINDOW))
+        if not window.size:
+            return False
+        self.rest = bytes_at(window.data + window.size, self.rest.size - window.size)
+        self.scan(window, found)
+        return True
+
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
         """What is found stays valid until the next call."""
 

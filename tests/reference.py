@@ -14,18 +14,21 @@ def single_space(line):
     return line.rstrip(" ").split(" ") if line.strip(" ") or not line else []
 
 
-def kind_of(character):
+def role_of(character):
     if unicodedata.name(character, "").startswith(("CJK UNIFIED", "CJK COMPATIBILITY IDEOGRAPH")):
         return "H"
     if character in "'’":
         return "'"
+    if character in "\u200c\u200d\u2060\xad":
+        return "J"
     category = "L" if character == "_" else unicodedata.category(character)[0]
     return {"L": "L", "N": "L", "M": "M"}.get(category, " ")
 
 
 def words(line):
-    kinds = "".join(map(kind_of, line))
-    return [line[slice(*match.span())] for match in re.finditer("H|L[LM]*(?:'[LM]+)*", kinds)]
+    roles = "".join(map(role_of, line))
+    matches = re.finditer("H|L[LM]*(?:(?:'|J+)[LM]+)*", roles)
+    return [line[slice(*match.span())] for match in matches]
 
 
 TOKENIZERS = {
@@ -42,7 +45,9 @@ def word_count(
 ):
     def fold(token):
         token = token.lower() if lower else token
-        return unicodedata.normalize("NFC", token) if tokens == "words" else token
+        if tokens != "words":
+            return token
+        return unicodedata.normalize("NFC", re.sub("[\xad\u2060]", "", token).replace("’", "'"))
 
     def matches(line):
         group = int(re.compile(pattern).groups == 1)
@@ -68,17 +73,25 @@ def filtered(keys, lower, prefix="", suffix="", contains="", matching="", min_co
     }
 
 
-def fields_of(line, sep, quoted):
+class OpenQuote(Exception):
+    """A line of CSV, whose number this holds, ends inside quotes."""
+
+
+def fields_of(line, number, sep, quoted):
     if not quoted:
         return line.split(sep) if sep else re.findall(r"[^ \t]+", line)
     separator = re.escape(sep) if sep else r"[ \t]"
-    field = re.compile(rf'(?:"((?:""|\\"|[^"])*)"?)?(.*?)({separator}|\Z)', re.DOTALL)
+    is_csv = sep not in (None, " ")
+    escape = '""' if is_csv else r'""|\\["\\]'
+    field = re.compile(rf'(?:"((?:{escape}|[^"])*)("?))?(.*?)({separator}|\Z)', re.DOTALL)
     fields = []
     while line := line if sep else line.lstrip(" \t"):
         match = field.match(line)
-        fields.append(re.sub(r'""|\\"', '"', match[1] or "") + match[2])
+        if is_csv and match[2] == "":
+            raise OpenQuote(number)
+        fields.append(re.sub(escape, lambda pair: pair[0][1], match[1] or "") + match[3])
         line = line[match.end() :]
-        if sep and match[3] and not line:
+        if sep and match[4] and not line:
             fields.append("")
     return fields
 
@@ -86,10 +99,10 @@ def fields_of(line, sep, quoted):
 def field_count(text, field=None, sep=None, quoted=False, lower=False, stopwords=(), **rest):
     """None if there are lines and none has the field."""
     fold = str.lower if lower else str
-    lines = [line for line in lines_of(text) if line.strip(" \t")]
+    lines = {n: line for n, line in enumerate(lines_of(text), 1) if line.strip(" \t")}
     keys = []
-    for line in lines:
-        fields = [line] if field is None else fields_of(line, sep, quoted)
+    for number, line in lines.items():
+        fields = [line] if field is None else fields_of(line, number, sep, quoted)
         chosen = []
         for part in str(field or 1).split(","):
             first, dash, last = part.partition("-")

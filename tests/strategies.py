@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from fastmr._kernels.core import simd
 
 ATOMS = [
-    *"aaabAB_1  \t\n\n\r\f\v\0,:'’\"\\.=éÉΣσİ\u0301\xa0\u3000上海😀\ufeff",
+    *"aaabAB_1  \t\n\n\r\f\v\0,:'’\"\\.=éÉΣσİ\u0301\xa0\u3000上海😀\ufeff\u200c\u200d\xad",
     "\r\n", "ab", "ing", "x" * 11, "y" * 23, "ж" * 12, " " * 60, "::", '""',
+    "\\\\", '\\"', ' "', '",',
 ]  # fmt: skip
 BAD_BYTES = [
     b"\xff",

@@ -136,7 +136,12 @@ def test_the_automaton_finds_what_re_does(text, pattern, ngrams, level):
 )  # fmt: skip
 def test_fields(text, field, sep, quoted, common, chosen, resources, level):
     options = {**({"sep": sep, "quoted": quoted} if field else {}), **common, **chosen}
-    expected = reference.field_count(text, field, **options)
+    try:
+        expected = reference.field_count(text, field, **options)
+    except reference.OpenQuote as line:
+        with pytest.raises(fastmr.Error, match=f"input.txt, line {line}: a quote is still open"):
+            run(fastmr.field_count, level, text, field, **options, **resources)
+        return
     if expected is None:
         with pytest.raises(fastmr.Error, match="no line has field"):
             run(fastmr.field_count, level, text, field, **options, **resources)

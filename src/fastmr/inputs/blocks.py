@@ -17,7 +17,7 @@ PADDING = bytes(128)  # as much as a kernel reads past the end of a text
 
 
 class Text(NamedTuple):
-    """UTF-8, as yet unchecked."""
+    """The text of a split, in chunks that should be UTF-8 but have not been checked."""
 
     chunks: Iterable[Data]
     offset: int = 0  # of its first byte, in its file
@@ -27,6 +27,8 @@ class Text(NamedTuple):
 
 
 class Block(NamedTuple):
+    """Whole records of a text, and where they start in its file."""
+
     data: Data
     offset: int
     follows_bom: bool = False
@@ -34,7 +36,7 @@ class Block(NamedTuple):
 
 
 def stored_size(text: Data, encoding: str | None) -> int:
-    """The bytes that some whole characters of UTF-8 took in their file."""
+    """Return the bytes that some whole characters of UTF-8 took in their file."""
     if encoding is None:
         return len(text)
     return len(str(text, "utf-8", "replace").encode(encoding, "replace")) - len("".encode(encoding))
@@ -45,21 +47,23 @@ def too_long() -> LineFault:
 
 
 def blocks_of(text: Text, cuts: Cuts) -> Iterator[Block]:
-    """Blocks that end at cuts. Only what lies across the edge of a chunk is copied."""
+    """Yield blocks that end at cuts. Only what lies across the edge of a chunk is copied."""
     offset, at_start = text.offset, text.starts_file
-    for data in _recut(text.chunks, cuts, text.ends_file):
+    for data in _recut(text, cuts):
         follows_bom = at_start and data[:3] == BOM
         if follows_bom:
             data, offset = data[3:], offset + stored_size(BOM, text.encoding)
         at_start = False
-        yield Block(data, offset, follows_bom, text.encoding)
+        yield Block(data, offset, follows_bom=follows_bom, encoding=text.encoding)
         offset += stored_size(data, text.encoding)
 
 
-def _recut(chunks: Iterable[Data], cuts: Cuts, ends_file: bool) -> Iterator[memoryview]:
+def _recut(text: Text, cuts: Cuts) -> Iterator[memoryview]:
     unfinished = bytearray()  # what has come since the last cut
-    for chunk in chunks:
+    size = 0
+    for chunk in text.chunks:
         view = memoryview(chunk)
+        size += len(view)
         if unfinished:
             first = cuts.first(view, unfinished[-1])
             unfinished += view[:first]
@@ -74,7 +78,8 @@ def _recut(chunks: Iterable[Data], cuts: Cuts, ends_file: bool) -> Iterator[memo
             yield view[:last]
         unfinished = bytearray(view[last:])
     if unfinished:
-        if ends_file and unfinished[-1] not in b"\r\n" and unfinished != BOM:
+        is_empty_file = text.starts_file and size == len(BOM) and unfinished == BOM
+        if text.ends_file and unfinished[-1] not in b"\r\n" and not is_empty_file:
             unfinished += b"\n"
         yield _padded(unfinished)
 

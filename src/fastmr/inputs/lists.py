@@ -1,10 +1,10 @@
-"""Small files of words, such as stopwords."""
+"""Reads small files of words, such as stopwords."""
 
 from ..errors import InputError
 
 
 def read_lines(path: str) -> list[str]:
-    """Without blank lines, or the spaces around the others."""
+    """Return the lines that are not blank, without the spaces around them."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             return [text for line in file if (text := line.strip())]

@@ -9,3 +9,4 @@ cdef class Cuts:
     cdef bint allowed[256]
 
     cdef size_t first_from(self, Bytes text, size_t start) noexcept nogil
+    cdef size_t last_to(self, Bytes text, size_t end) noexcept nogil

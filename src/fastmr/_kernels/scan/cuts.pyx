@@ -1,4 +1,4 @@
-"""Where text may be cut in two without changing what is counted."""
+"""Finds where text may be cut in two without changing what is counted."""
 
 cimport cython
 
@@ -26,7 +26,7 @@ cdef class Cuts:
         return Cuts, (self.after,)
 
     def first(self, data, u8 previous):
-        """The first cut in a buffer that comes after the byte `previous`, or None."""
+        """Return the first cut in a buffer that comes after the byte `previous`, or None."""
         cdef View view = View(data)
         if view.size and is_cut(self, previous, view.data[0]):
             return 0
@@ -34,15 +34,18 @@ cdef class Cuts:
         return at if at < view.size else None
 
     def last(self, data):
-        """The last cut in a buffer, or 0."""
+        """Return the last cut in a buffer, or 0."""
         cdef View view = View(data)
-        cdef size_t at = max(view.size, <size_t>1) - 1
-        while at and not is_cut(self, view.data[at - 1], view.data[at]):
-            at -= 1
-        return at
+        return self.last_to(bytes_at(view.data, view.size), max(view.size, <size_t>1) - 1)
+
+    cdef size_t last_to(self, Bytes text, size_t end) noexcept nogil:
+        """Return the last cut up to `end`, which lies inside the text; or 0."""
+        while end and not is_cut(self, text.data[end - 1], text.data[end]):
+            end -= 1
+        return end
 
     cdef size_t first_from(self, Bytes text, size_t start) noexcept nogil:
-        """The first cut from `start` on, which is at least 1; or the size of the text."""
+        """Return the first cut from `start` on, which is at least 1; or the size of the text."""
         while start < text.size and not is_cut(self, text.data[start - 1], text.data[start]):
             start += 1
         return min(start, text.size)
@@ -53,7 +56,10 @@ cdef inline bint is_cut(Cuts cuts, u8 before, u8 after) noexcept nogil:
 
 
 cdef Buffer split_off_tail(Bytes* text):
-    """Leave a text that its tail pads, and return a copy of that. No CRLF or character is cut."""
+    """Shorten a text so that its own tail serves as its padding, and return a copy of the tail.
+
+    No CRLF or character is cut.
+    """
     cdef size_t size = text.size
     text.size -= min(size, <size_t>PADDING)
     for _ in range(3):
@@ -63,7 +69,7 @@ cdef Buffer split_off_tail(Bytes* text):
 
 
 def count_line_ends(data):
-    """CRLF counts once."""
+    """Count the line ends in a buffer. CRLF counts once."""
     cdef View view = View(data)
     cdef Bytes body = bytes_at(view.data, view.size)
     cdef Buffer tail = split_off_tail(&body)

@@ -1,15 +1,21 @@
-"""One key from each line, made of some of its fields."""
+"""Makes one key from each line, out of some of its fields."""
 
 cimport cython
-from libc.string cimport memcmp
+from libc.string cimport memchr, memcmp
 
 from ..core.base cimport Bytes, Span, Spans, bytes_at, span_bytes, u8, u32
 from ..core.memory cimport Buffer, append, contents, reserve
 from ..core.simd cimport ByteSet, byte_set
 from .filters cimport KeyFilter
-from .scanners cimport LineScanner, add_span, reserve_positions, reserve_tokens
-from .unicode cimport append_folded
+from .scanners cimport WINDOW, LineScanner, add_span, reserve_positions, reserve_tokens
+from .unicode cimport append_lower
 
+from fastmr.errors import LineFault
+
+OPEN_QUOTE = (
+    "a quote is still open at the end of the line. "
+    "To read CSV whose cells hold line breaks, use `column`"
+)
 cdef u32 TO_THE_END = 0xFFFFFFFF
 cdef ByteSet BLANKS = byte_set(b" \t")
 
@@ -20,8 +26,9 @@ cdef inline bint is_blank(u8 byte) noexcept nogil:
 
 @cython.final
 cdef class Fields(LineScanner):
-    """`ranges` are (first, last) from 1, with None for the end of the line; none is the whole line.
+    """Joins the fields in `ranges` into a key, or takes the whole line if there are no ranges.
 
+    A range is (first, last), from 1, with None for the end of the line.
     Keys are lower-cased here, field by field, and those without the filter's literals are dropped.
     `needle` is text that a line must hold if its key is to pass.
     """
@@ -32,16 +39,18 @@ cdef class Fields(LineScanner):
     cdef size_t n_needed  # the fields that a line must have
     cdef size_t n_used  # the fields that matter
     cdef size_t reach  # how far into a line those have been seen to go
-    cdef Buffer separator  # empty for runs of blanks
+    cdef Buffer separator  # empty if blanks separate the fields
     cdef Buffer joiner
     cdef ByteSet separator_set
     cdef bint is_one_word  # one field between blanks, which is found without the others
     cdef bint quoted
+    cdef bint is_csv  # else quotes follow the rules of logs
     cdef bint lower
     cdef KeyFilter key_filter
     cdef Buffer positions
     cdef Buffer fields
     cdef Buffer unquoted
+    cdef const u8* slice_start  # where an error's line number counts from
 
     def __init__(self, ranges, *, sep, quoted, lower, KeyFilter key_filter, str needle):
         self.ranges, self.positions = Buffer(), Buffer()
@@ -56,11 +65,16 @@ cdef class Fields(LineScanner):
         if self.separator.size == 1:
             self.separator_set = byte_set(sep.encode())
         self.quoted, self.lower, self.key_filter = quoted, lower, key_filter
+        self.is_csv = quoted and sep not in (None, " ")
         self.needle = Buffer(needle.encode())
         is_one_field = len(ranges) == 1 and ranges[0][0] == ranges[0][1]
         self.is_one_word = is_one_field and not (sep or quoted)
         contiguous = not ranges or is_one_field or len(ranges) == 1 and sep
-        self.slices = contiguous and not (lower or quoted or self.separator.size > 1)
+        self.keys_are_in_text = contiguous and not (lower or quoted or self.separator.size > 1)
+
+    cdef int start(self, Bytes text) except -1 nogil:
+        self.slice_start = text.data
+        return LineScanner.start(self, text)
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
         cdef size_t first = 0
@@ -78,33 +92,38 @@ cdef class Fields(LineScanner):
             is_complete = only.start < only.end
         elif self.ranges.size:
             ranges = Spans(NULL, <const Span*>self.ranges.data, self.ranges.size // sizeof(Span))
+            if self.quoted or self.separator.size > 1 or line.size > WINDOW:
+                return self.walk(line, ranges)
             self.split(line, &fields)
             is_complete = fields.n >= self.n_needed
-        if not is_complete:
-            self.n_lacking += 1
+        if not self.count_line(is_complete):
             return 0
-        self.n_complete += 1
-        self.may_skip = self.needle.size  # only now, since a field that no line has is an error
-        return self.add_slice(fields, ranges.items[0]) if self.slices else self.join(fields, ranges)
-
-    cdef inline int add_slice(self, Spans fields, Span chosen) except -1 nogil:
-        cdef size_t offset = fields.text - self.text
-        cdef Span key = Span(
-            fields.items[chosen.start].start, fields.items[min(chosen.end, fields.n) - 1].end
+        if not self.keys_are_in_text:
+            return self.join(fields, ranges)
+        cdef Span chosen = ranges.items[0]
+        return self.add_part(
+            line,
+            Span(fields.items[chosen.start].start, fields.items[min(chosen.end, fields.n) - 1].end),
         )
-        if self.key_filter is None or self.key_filter.has_literals(span_bytes(fields.text, key)):
+
+    cdef inline bint count_line(self, bint is_complete) noexcept nogil:
+        """Count a line as having all the fields or not, and return which."""
+        if is_complete:
+            self.n_complete += 1
+            self.may_skip = self.needle.size  # only now, since a field that no line has is an error
+        else:
+            self.n_lacking += 1
+        return is_complete
+
+    cdef inline int add_part(self, Bytes line, Span key) except -1 nogil:
+        """Add a key that stands in the line as it is."""
+        cdef size_t offset = line.data - self.text
+        if self.key_filter is None or self.key_filter.has_literals(span_bytes(line.data, key)):
             add_span(self, offset + key.start, offset + key.end)
         return 0
 
-    cdef int join(self, Spans fields, Spans ranges) except -1 nogil:
-        cdef size_t i, field, start = self.keys.size
-        for i in range(ranges.n):
-            for field in range(ranges.items[i].start, min(ranges.items[i].end, fields.n)):
-                if i or field > ranges.items[0].start:
-                    append(self.keys, contents(self.joiner))
-                append_folded(
-                    self.keys, span_bytes(fields.text, fields.items[field]), self.lower, False
-                )
+    cdef inline int add_joined(self, size_t start) except -1 nogil:
+        """Add the key that has been written to `keys` from `start` on."""
         if self.key_filter is None or self.key_filter.has_literals(
             bytes_at(self.keys.data + start, self.keys.size - start)
         ):
@@ -112,10 +131,20 @@ cdef class Fields(LineScanner):
         self.keys.size = start
         return 0
 
+    cdef inline int append_field(self, Bytes field) except -1 nogil:
+        return append_lower(self.keys, field) if self.lower else append(self.keys, field)
+
+    cdef int join(self, Spans fields, Spans ranges) except -1 nogil:
+        cdef size_t i, field, start = self.keys.size
+        for i in range(ranges.n):
+            for field in range(ranges.items[i].start, min(ranges.items[i].end, fields.n)):
+                if i or field > ranges.items[0].start:
+                    append(self.keys, contents(self.joiner))
+                self.append_field(span_bytes(fields.text, fields.items[field]))
+        return self.add_joined(start)
+
     cdef inline int split(self, Bytes line, Spans* fields) except -1 nogil:
         cdef Span* spans
-        if self.quoted or self.separator.size > 1:
-            return self.split_bytewise(line, fields)
         if not self.separator.size:
             return self.split_at_blanks(line, fields)
         cdef u32* ends = reserve_positions(self.positions, line)
@@ -139,40 +168,82 @@ cdef class Fields(LineScanner):
         fields[0] = Spans(line.data, spans, n)
         return 0
 
-    cdef int split_bytewise(self, Bytes line, Spans* fields) except -1 nogil:
-        """A quote opens only at the start of a field. One that never closes ends with the line."""
-        cdef Span* spans = <Span*>reserve(self.fields, (line.size + 1) * sizeof(Span))
-        cdef u8* copy = reserve(self.unquoted, line.size)
-        cdef const u8* at = line.data
+    cdef int walk(self, Bytes line, Spans ranges) except -1 nogil:
+        """Make the key a field at a time: for quotes, long separators and long lines."""
+        cdef size_t i, number = 0, n_fields = 0, at = 0, start = self.keys.size
+        cdef Span chosen, key = Span(0, 0)
+        cdef Bytes field
+        for i in range(ranges.n):
+            chosen = ranges.items[i]
+            if chosen.start < number:
+                number = at = 0
+            while number < chosen.end and self.take_field(line, &at, &field):
+                if number >= chosen.start and self.keys_are_in_text:
+                    key.start = field.data - line.data if number == chosen.start else key.start
+                    key.end = field.data - line.data + field.size
+                elif number >= chosen.start:
+                    if i or number > chosen.start:
+                        append(self.keys, contents(self.joiner))
+                    self.append_field(field)
+                number += 1
+            n_fields = max(n_fields, number)
+        if self.is_csv and at < line.size and memchr(line.data + at, b'"', line.size - at):
+            while self.take_field(line, &at, &field):  # a later field may leave a quote open
+                pass
+        if not self.count_line(n_fields >= self.n_needed):
+            self.keys.size = start
+            return 0
+        return self.add_part(line, key) if self.keys_are_in_text else self.add_joined(start)
+
+    cdef inline int take_field(self, Bytes line, size_t* cursor, Bytes* field) except -1 nogil:
+        """Read the field at the cursor and move past it, or return False if there is none.
+
+        A quote opens only at the start of a field. The field is valid until the next call.
+        """
+        cdef const u8* at = line.data + cursor[0]
         cdef const u8* end = line.data + line.size
-        cdef size_t n = 0, size = 0
-        while n < self.n_used and at <= end:
-            if not self.separator.size:
-                while at < end and is_blank(at[0]):
-                    at += 1
-                if at == end:
+        if not self.separator.size:
+            while at < end and is_blank(at[0]):
+                at += 1
+        if at > end or at == end and not self.separator.size:
+            return False
+        cdef bint is_quoted = self.quoted and at < end and at[0] == b'"'
+        if is_quoted:
+            at = self.unquote(at + 1, end)
+        field.data = at
+        while at < end and not self.separates(at, end):
+            at += 1
+        field.size = at - field.data
+        if is_quoted:
+            append(self.unquoted, field[0])
+            field[0] = contents(self.unquoted)
+        cursor[0] = at - line.data + self.separator.size
+        return True
+
+    cdef const u8* unquote(self, const u8* at, const u8* end) except NULL nogil:
+        """Copy quoted text to `unquoted` without its escapes, and return what follows it.
+
+        In a log, a backslash escapes a quote or a backslash, and an open quote ends with the line.
+        """
+        self.unquoted.size = 0
+        cdef u8* out = reserve(self.unquoted, end - at)
+        cdef bint is_log = not self.is_csv
+        while at < end:
+            if at[0] == b'"':
+                if at + 1 == end or at[1] != b'"':
                     break
-            spans[n].start = size
-            if self.quoted and at < end and at[0] == b'"':
                 at += 1
-                while at < end:
-                    if at + 1 < end and at[1] == b'"' and (at[0] == b'"' or at[0] == b"\\"):
-                        at += 1
-                    elif at[0] == b'"':
-                        at += 1
-                        break
-                    copy[size] = at[0]
-                    size += 1
-                    at += 1
-            while at < end and not self.separates(at, end):
-                copy[size] = at[0]
-                size += 1
+            elif at[0] == b"\\" and is_log and at + 1 < end and (at[1] == b'"' or at[1] == b"\\"):
                 at += 1
-            spans[n].end = size
-            n += 1
-            at += self.separator.size
-        fields[0] = Spans(copy, spans, n)
-        return 0
+            out[0] = at[0]
+            out += 1
+            at += 1
+        self.unquoted.size = out - self.unquoted.data
+        if at == end and self.is_csv:
+            with gil:
+                before = bytes_at(self.slice_start, end - self.slice_start)
+                raise LineFault(OPEN_QUOTE, line=self.loops.count_line_ends(before))
+        return at + (at < end)
 
     cdef inline bint separates(self, const u8* at, const u8* end) noexcept nogil:
         cdef Bytes separator = contents(self.separator)

@@ -10,7 +10,7 @@ from ..core.table cimport Entries
 cdef class KeyFilter:
     cdef object expand
     cdef bint lower
-    cdef bint compose
+    cdef bint normalize
     cdef Buffer prefix
     cdef Buffer suffix
     cdef Buffer contains

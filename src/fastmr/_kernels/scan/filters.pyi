@@ -6,7 +6,7 @@ class KeyFilter:
         *,
         expand: Callable[[str], Iterable[str]] | None = None,
         lower: bool = False,
-        compose: bool = False,
+        normalize: bool = False,
         prefix: str = "",
         suffix: str = "",
         contains: str = "",

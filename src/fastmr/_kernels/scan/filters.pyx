@@ -1,4 +1,4 @@
-"""What happens to a key between the scanner and the result: folding and filters.
+"""Folds and filters keys on their way from the scanner to the result.
 
 It is slow next to counting, so it is done once for each distinct key, after they are counted.
 """
@@ -9,18 +9,21 @@ from ..core.base cimport bytes_at, compare
 from ..core.memory cimport append, contents, to_str, utf8_of
 from ..core.simd cimport load_loops
 from ..core.table cimport Entry, Ref, add_entry, entry_at, first_ref, key_of, next_ref
-from .unicode cimport append_folded
+from .unicode cimport append_lower, is_ascii, normalize_word
 
 
 @cython.final
 cdef class KeyFilter:
-    """The steps, in order. `expand(key)` gives the keys that one stands for; `keep(key)` judges."""
+    """Folds keys and chooses among them, taking the steps in the order of its arguments.
+
+    `expand(key)` gives the keys that one stands for, and `keep(key)` says whether one counts.
+    """
 
     def __cinit__(
-        self, *, expand=None, lower=False, compose=False, prefix="", suffix="", contains="",
+        self, *, expand=None, lower=False, normalize=False, prefix="", suffix="", contains="",
         keep=None,
     ):
-        self.expand, self.lower, self.compose, self.keep = expand, lower, compose, keep
+        self.expand, self.lower, self.normalize, self.keep = expand, lower, normalize, keep
         self.prefix = Buffer(prefix.encode())
         self.suffix = Buffer(suffix.encode())
         self.contains = Buffer(contains.encode())
@@ -38,9 +41,14 @@ cdef class KeyFilter:
 
     cdef int passes(self, Bytes* key) except -1 nogil:
         """Fold the key, which stays valid until the next call, and say whether it is kept."""
-        if self.lower or self.compose:
-            self.folded.size = 0
-            append_folded(self.folded, key[0], self.lower, self.compose)
+        self.folded.size = 0
+        if self.normalize and not is_ascii(key[0]):
+            with gil:
+                word = normalize_word(to_str(key[0]).lower() if self.lower else to_str(key[0]))
+                append(self.folded, utf8_of(word))
+            key[0] = contents(self.folded)
+        elif self.lower:
+            append_lower(self.folded, key[0])
             key[0] = contents(self.folded)
         if not self.has_literals(key[0]):
             return False

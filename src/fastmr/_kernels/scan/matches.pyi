@@ -10,5 +10,5 @@ NEXT_TRY: int
 
 class Matches(Callback):
     def __init__(
-        self, tokenize: Callable[[str], Iterable[str]], needle: str, automaton: Any
+        self, tokenize: Callable[[str], Iterable[str]], *, needle: str, automaton: Any
     ) -> None: ...

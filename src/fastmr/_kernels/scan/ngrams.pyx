@@ -1,6 +1,7 @@
 """Joins the neighbouring tokens of a line."""
 
 cimport cython
+from libc.string cimport memmove
 
 from ..core.base cimport Bytes, Span, Spans, copy_padded, has_any, span_bytes, u8, u32
 from ..core.memory cimport Buffer, reserve
@@ -11,22 +12,27 @@ from .scanners cimport LineScanner, Scanner
 
 cdef enum:
     UNSEEN, DROP, KEEP
-    MAX_VERDICTS = 1 << 22  # bytes
+    MAX_VERDICT_BYTES = 1 << 22
 
 
 @cython.final
 cdef class Ngrams(LineScanner):
-    """Each `n` neighbours among the tokens that pass the filter, with one space between them."""
+    """Joins each `n` neighbours among the tokens that pass the filter, with a space between them.
+
+    The tokens are written to `keys` once, so the n-grams are overlapping spans of it.
+    """
 
     cdef Scanner tokens
     cdef bint goes_by_line
     cdef size_t n
     cdef KeyFilter key_filter
-    cdef Table verdicts  # of the filter, in place of counts
+    cdef Table verdicts  # what the filter said of each token, stored in place of its count
     cdef Buffer kept
-    cdef Buffer starts
+    cdef Buffer starts  # in `keys`: of the n - 1 tokens before a window, and then of its own
+    cdef size_t n_carried  # the tokens of a long line that its next n-gram begins with
+    cdef Span carried  # where they are in `keys`
 
-    def __init__(self, Scanner tokens not None, size_t n, KeyFilter key_filter=None):
+    def __init__(self, Scanner tokens not None, *, size_t n, KeyFilter key_filter):
         self.tokens, self.n, self.key_filter = tokens, n, key_filter
         self.goes_by_line = isinstance(tokens, LineScanner)
         self.verdicts = Table()
@@ -35,24 +41,48 @@ cdef class Ngrams(LineScanner):
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
         if self.goes_by_line:
             return LineScanner.scan(self, text, found)
-        # What lies between two tokens tells whether a line does, so all can be found at once.
+        # `join` sees the line ends between the tokens, so all lines can be scanned at once.
         self.spans.size = self.keys.size = 0
-        self.join(text)
-        found[0] = Spans(self.keys.data, <Span*>self.spans.data, self.spans.size // sizeof(Span))
+        self.scan_line(text)
+        found[0] = self.found_keys()
         return 0
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
-        return self.join(Bytes(line.data, line.size + 1))  # so that "" is still a line
+        cdef Spans tokens
+        line.size += not line.size  # an empty line is a line only with its ending, which it has
+        self.tokens.scan(line, &tokens)
+        self.apply_filter(&tokens)
+        return self.join(tokens) if tokens.n >= self.n else 0
 
-    cdef int join(self, Bytes text) except -1 nogil:
-        """Write the tokens out once, so that the n-grams are overlapping slices."""
-        cdef Spans found
-        self.tokens.scan(text, &found)
-        if self.key_filter is not None:
-            self.sift(&found)
-        if found.n < self.n:
-            return 0
+    cdef int start_long_line(self) except -1 nogil:
+        self.carried = Span(0, 0)
+        return self.tokens.start(self.long_line) if self.n <= self.long_line.size else 0
 
+    cdef int continue_long_line(self) except -1 nogil:
+        cdef Spans tokens
+        if not self.tokens.next_keys(&tokens):
+            self.n_carried = 0
+            return False
+        self.apply_filter(&tokens)
+        if tokens.n:
+            self.keys.size = self.carried.end - self.carried.start
+            if self.n_carried:
+                memmove(self.keys.data, self.keys.data + self.carried.start, self.keys.size)
+            self.join(tokens)
+            self.carry_last_of(tokens.n)
+        return True
+
+    cdef void carry_last_of(self, size_t n_joined) noexcept nogil:
+        """Note the last n - 1 tokens, and where each will start once they lead `keys`."""
+        cdef u32* starts = <u32*>self.starts.data
+        self.n_carried = min(self.n_carried + n_joined, self.n - 1)
+        cdef size_t i, first = self.n - 1 - self.n_carried
+        self.carried = Span(starts[n_joined + first], self.keys.size)
+        for i in range(first, self.n - 1):
+            starts[i] = starts[n_joined + i] - self.carried.start
+
+    cdef int join(self, Spans found) except -1 nogil:
+        """Add the n-grams that end at these tokens, of which there is at least one."""
         cdef Spans tokens = found  # copies that the stores below cannot alias
         cdef size_t n = self.n, at = self.keys.size
         cdef bint has_lines = not self.goes_by_line
@@ -61,7 +91,7 @@ cdef class Ngrams(LineScanner):
         cdef u32* starts = <u32*>reserve(self.starts, (tokens.n + n) * sizeof(u32))
         cdef Span* ngram = <Span*>reserve(self.spans, tokens.n * sizeof(Span))
         cdef Span token, gap = Span(0, 0)
-        cdef size_t i, n_in_line = 0
+        cdef size_t i, n_in_line = self.n_carried
         for i in range(tokens.n):
             token = tokens.items[i]
             gap.end = token.start
@@ -77,7 +107,10 @@ cdef class Ngrams(LineScanner):
         self.keys.size, self.spans.size = at, <u8*>ngram - self.spans.data
         return 0
 
-    cdef int sift(self, Spans* tokens) except -1 nogil:
+    cdef inline int apply_filter(self, Spans* tokens) except -1 nogil:
+        """Leave only the tokens that pass. The filter is asked once about each distinct one."""
+        if self.key_filter is None:
+            return 0
         cdef Span* kept = <Span*>reserve(self.kept, tokens.n * sizeof(Span))
         cdef Ref refs[BATCH]
         cdef size_t i, n_kept = 0
@@ -85,7 +118,7 @@ cdef class Ngrams(LineScanner):
         cdef Bytes token
         for i in range(tokens.n):
             if i % BATCH == 0:
-                if self.verdicts.arena.size > MAX_VERDICTS:
+                if self.verdicts.arena.size > MAX_VERDICT_BYTES:
                     self.verdicts.drop_index()
                     self.verdicts.clear()
                 self.verdicts.look_up(

@@ -14,11 +14,12 @@ cdef class Scanner:
     cdef readonly Cuts cuts
     cdef Loops loops
     cdef Buffer spans
-    cdef Buffer keys  # the text of keys that are not slices of the input
-    cdef Bytes rest  # of the slice, still to be scanned
+    cdef Buffer keys  # the text of keys that do not stand in the input as they are
+    cdef Bytes rest  # the part of the slice that is still to be scanned
 
     cdef int start(self, Bytes text) except -1 nogil
     cdef int next_keys(self, Spans* found) except -1 nogil
+    cdef size_t window_size(self) noexcept nogil
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil
 
 
@@ -26,17 +27,28 @@ cdef class LineScanner(Scanner):
     cdef Buffer line_ends
     cdef Buffer needle
     cdef bint may_skip  # whether lines that lack the needle can be passed over
-    cdef bint slices  # whether spans point into the input, rather than into `keys`
+    cdef bint keys_are_in_text  # whether spans point into `text`, rather than into `keys`
     cdef const u8* text
+    cdef Bytes long_line  # empty, unless one is being scanned
 
     cdef int scan_line(self, Bytes line) except -1 nogil
+    cdef int start_long_line(self) except -1 nogil
+    cdef int continue_long_line(self) except -1 nogil
+    cdef int take_long_line(self) except -1 nogil
     cdef int scan_all(self, Bytes text) except -1 nogil
     cdef int scan_candidates(self, Bytes text) except -1 nogil
+    cdef Spans found_keys(self) noexcept nogil
 
 
 @cython.final
 cdef class Lines(LineScanner):
     cdef Spans split(self, block) except *
+
+
+cdef inline Bytes take(Bytes* text, size_t size) noexcept nogil:
+    """Remove the first `size` bytes from a text, and return them."""
+    text[0] = Bytes(text.data + size, text.size - size)
+    return Bytes(text.data - size, size)
 
 
 cdef inline int add_span(Scanner scanner, size_t start, size_t end) except -1 nogil:
@@ -55,3 +67,8 @@ cdef inline u32* reserve_positions(Buffer positions, Bytes text) except NULL nog
 
 cdef class Callback(LineScanner):
     cdef object tokenize
+    cdef str record  # the long line
+    cdef object pending  # an iterator of its remaining tokens
+
+    cdef object tokens_of(self, str record)
+    cdef Py_ssize_t add_tokens(self, tokens, str record) except -1

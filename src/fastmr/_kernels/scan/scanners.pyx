@@ -1,6 +1,8 @@
-"""Scanners find the keys in a piece of text. Everything after that is shared between jobs.
+"""Scanners find the keys in a slice of text. Everything after that is shared between jobs.
 
-A piece is valid UTF-8, is padded, and ends at one of its scanner's cuts.
+A slice is valid UTF-8, is padded, and ends at one of its scanner's cuts. It is usually a few KB,
+but can be as long as a line. So its keys are handed on a window at a time, and what a scanner
+holds does not grow with the line.
 """
 
 cimport cython
@@ -9,7 +11,12 @@ from ..core.base cimport Bytes, Spans, bytes_at
 from ..core.memory cimport Buffer, View, append, contents, to_str, utf8_of
 from ..core.simd cimport ByteSet, byte_set, load_loops
 
+from itertools import islice
+
 from fastmr.errors import RecordFailed
+
+cdef enum:
+    TOKENS_AT_ONCE = 1 << 12  # of a long line, from a Python function
 
 LINE_CUTS = Cuts(b"\n\r")
 cdef ByteSet LINE_ENDS = byte_set(b"\n\r")
@@ -20,6 +27,8 @@ cdef inline bint ends_line(u8 byte) noexcept nogil:
 
 
 cdef class Scanner:
+    """The base of scanners. One whose keys never span a cut has only to define `scan`."""
+
     def __cinit__(self):
         self.cuts = LINE_CUTS
         self.loops = load_loops()
@@ -32,20 +41,22 @@ cdef class Scanner:
 
     cdef int next_keys(self, Spans* found) except -1 nogil:
         """Find the keys in the next window of the slice, or return False at its end."""
-        cdef Bytes window = bytes_at(self.rest.data, self.cuts.first_from(self.rest, WINDOW))
-        if not window.size:
-            return False
-        self.rest = bytes_at(window.data + window.size, self.rest.size - window.size)
-        self.scan(window, found)
-        return True
+        cdef size_t size = self.window_size()
+        if size:
+            self.scan(take(&self.rest, size), found)
+        return size > 0
+
+    cdef size_t window_size(self) noexcept nogil:
+        """Return how much of `rest` to scan next."""
+        return self.cuts.first_from(self.rest, WINDOW)
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
-        """What is found stays valid until the next call."""
+        """Find all the keys of a window. They stay valid until the next call."""
 
 
 @cython.final
 cdef class ByteTokens(Scanner):
-    """Runs of the given ASCII bytes or, unless `inside`, of all other bytes."""
+    """Finds tokens made of the given ASCII bytes or, unless `inside`, of all other bytes."""
 
     cdef ByteSet members
     cdef bint inside
@@ -62,6 +73,26 @@ cdef class ByteTokens(Scanner):
         return 0
 
 
+@cython.final
+cdef class WithFallback(Scanner):
+    """Scans with `usual`, but gives `fallback` each window that a long token has drawn out."""
+
+    cdef Scanner usual
+    cdef Scanner fallback
+
+    def __init__(self, Scanner usual not None, *, Scanner fallback not None):
+        self.usual, self.fallback, self.cuts = usual, fallback, usual.cuts
+
+    cdef int next_keys(self, Spans* found) except -1 nogil:
+        return self.fallback.next_keys(found) or Scanner.next_keys(self, found)
+
+    cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
+        if text.size <= 2 * WINDOW:
+            return self.usual.scan(text, found)
+        found.n = 0
+        return self.fallback.start(text)
+
+
 cdef class LineScanner(Scanner):
     """The base of scanners that take one line at a time."""
 
@@ -71,6 +102,40 @@ cdef class LineScanner(Scanner):
     cdef int scan_line(self, Bytes line) except -1 nogil:
         """Add a span for each key of a line, which comes without its ending."""
 
+    cdef int start_long_line(self) except -1 nogil:
+        """Get ready for `long_line`, which is longer than a window."""
+
+    cdef int continue_long_line(self) except -1 nogil:
+        """Add spans for the next keys of `long_line`, and return whether more may follow."""
+        self.scan_line(self.long_line)
+        return False
+
+    cdef size_t window_size(self) noexcept nogil:
+        """Return the size of the whole lines that fit a window: 0 if the first does not."""
+        return self.rest.size if self.rest.size <= WINDOW else self.cuts.last_to(self.rest, WINDOW)
+
+    cdef int next_keys(self, Spans* found) except -1 nogil:
+        if not self.long_line.size:
+            if Scanner.next_keys(self, found):
+                return True
+            if not self.rest.size:
+                return False
+            self.take_long_line()
+        self.spans.size = self.keys.size = 0
+        if self.long_line.size and not self.continue_long_line():
+            self.long_line.size = 0
+        found[0] = self.found_keys()
+        return True
+
+    cdef int take_long_line(self) except -1 nogil:
+        cdef Bytes line = take(&self.rest, self.cuts.first_from(self.rest, WINDOW))
+        while ends_line(line.data[line.size - 1]):
+            line.size -= 1
+        if self.may_skip and self.loops.find(line, contents(self.needle)) == line.size:
+            return 0
+        self.text, self.long_line = line.data, line
+        return self.start_long_line()
+
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
         self.text = text.data
         self.spans.size = self.keys.size = 0
@@ -78,10 +143,12 @@ cdef class LineScanner(Scanner):
             self.scan_candidates(text)
         else:
             self.scan_all(text)
-        found.text = text.data if self.slices else self.keys.data
-        found.items = <const Span*>self.spans.data
-        found.n = self.spans.size // sizeof(Span)
+        found[0] = self.found_keys()
         return 0
+
+    cdef Spans found_keys(self) noexcept nogil:
+        cdef const u8* text = self.text if self.keys_are_in_text else self.keys.data
+        return Spans(text, <const Span*>self.spans.data, self.spans.size // sizeof(Span))
 
     cdef int scan_all(self, Bytes text) except -1 nogil:
         cdef u32* ends = reserve_positions(self.line_ends, text)
@@ -116,13 +183,13 @@ cdef class LineScanner(Scanner):
 
 @cython.final
 cdef class Lines(LineScanner):
-    """Whole lines, for the kernels that take records rather than count keys."""
+    """Finds whole lines, for the kernels that take records rather than count keys."""
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
         return add_span(self, line.data - self.text, line.data - self.text + line.size)
 
     cdef Spans split(self, block) except *:
-        """The lines of any buffer, in a padded copy that stays valid until the next call."""
+        """Return the lines of any buffer, in a padded copy that is valid until the next call."""
         cdef View view = View(block)
         cdef Spans lines
         self.keys.size = 0
@@ -133,34 +200,57 @@ cdef class Lines(LineScanner):
 
 @cython.final
 cdef class SingleSpace(LineScanner):
-    """Java's `line.split(" ")`: empty pieces count, but for those at the end of a line."""
+    """Splits as Java's `line.split(" ")` does: empty tokens count, except at the end of a line."""
 
     cdef Buffer positions
     cdef ByteSet space
+    cdef Bytes unscanned  # the rest of the long line
+    cdef size_t token_start  # where its unfinished token begins
 
     def __init__(self):
-        self.slices = True
+        self.keys_are_in_text = True
         self.positions = Buffer()
         self.space = byte_set(b" ")
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
-        cdef size_t i, offset = line.data - self.text, start = offset
-        if line.size:
-            while line.size and line.data[line.size - 1] == b" ":
-                line.size -= 1
-            if not line.size:
-                return 0
-        cdef u32* spaces = reserve_positions(self.positions, line)
-        for i in range(self.loops.members(line, &self.space, spaces)):
+        cdef size_t offset = line.data - self.text
+        cdef Bytes trimmed = without_last_spaces(line)
+        if line.size and not trimmed.size:
+            return 0
+        return add_span(self, self.split(trimmed, offset), offset + trimmed.size)
+
+    cdef int start_long_line(self) except -1 nogil:
+        self.unscanned = self.long_line = without_last_spaces(self.long_line)
+        self.token_start = 0
+        return 0
+
+    cdef int continue_long_line(self) except -1 nogil:
+        cdef Bytes window = take(&self.unscanned, min(self.unscanned.size, <size_t>WINDOW))
+        self.token_start = self.split(window, self.token_start)
+        if not self.unscanned.size:
+            add_span(self, self.token_start, self.long_line.size)
+        return self.unscanned.size > 0
+
+    cdef inline Py_ssize_t split(self, Bytes part, size_t start) except -1 nogil:
+        """Add the tokens that end at the part's spaces, and return where the next one starts."""
+        cdef u32* spaces = reserve_positions(self.positions, part)
+        cdef size_t i, offset = part.data - self.text
+        for i in range(self.loops.members(part, &self.space, spaces)):
             add_span(self, start, offset + spaces[i])
             start = offset + spaces[i] + 1
-        return add_span(self, start, offset + line.size)
+        return start
+
+
+cdef inline Bytes without_last_spaces(Bytes line) noexcept nogil:
+    while line.size and line.data[line.size - 1] == b" ":
+        line.size -= 1
+    return line
 
 
 cdef class Callback(LineScanner):
-    """What `tokenize(line)` returns. Lines without `needle` are known to have no tokens."""
+    """Takes a line's keys from `tokenize(line)`. Lines without `needle` are known to have none."""
 
-    def __init__(self, tokenize, str needle=""):
+    def __init__(self, tokenize, *, str needle=""):
         self.tokenize = tokenize
         self.needle = Buffer(needle.encode())
         self.may_skip = bool(needle)
@@ -170,19 +260,44 @@ cdef class Callback(LineScanner):
             return LineScanner.scan(self, text, found)
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
-        cdef size_t start
         with gil:
             record = to_str(line)
-            try:
-                tokens = self.tokenize(record)
-                if tokens is None or isinstance(tokens, (str, bytes)):
-                    raise TypeError(f"a tokenizer returns an iterable of str, not {tokens!r:.60}")
-                for token in tokens:
-                    if not isinstance(token, str):
-                        raise TypeError(f"a token must be a str, not {token!r:.60}")
-                    start = self.keys.size
-                    append(self.keys, utf8_of(token))
-                    add_span(self, start, self.keys.size)
-            except (Exception, SystemExit) as error:
-                raise RecordFailed("tokenizer", record) from error
+            self.add_tokens(self.tokens_of(record), record)
         return 0
+
+    cdef int start_long_line(self) except -1 nogil:
+        with gil:
+            self.record = to_str(self.long_line)
+            self.pending = self.tokens_of(self.record)
+        return 0
+
+    cdef int continue_long_line(self) except -1 nogil:
+        with gil:
+            if self.add_tokens(islice(self.pending, TOKENS_AT_ONCE), self.record):
+                return True
+            self.record = self.pending = None
+        return False
+
+    cdef object tokens_of(self, str record):
+        try:
+            tokens = self.tokenize(record)
+            if tokens is None or isinstance(tokens, (str, bytes)):
+                raise TypeError(f"a tokenizer returns an iterable of str, not {tokens!r:.60}")
+            return iter(tokens)
+        except (Exception, SystemExit) as error:
+            raise RecordFailed("tokenizer", record) from error
+
+    cdef Py_ssize_t add_tokens(self, tokens, str record) except -1:
+        """Copy some of a record's tokens to `keys`, and return how many there were."""
+        cdef size_t start, n_tokens = 0
+        try:
+            for token in tokens:
+                if not isinstance(token, str):
+                    raise TypeError(f"a token must be a str, not {token!r:.60}")
+                start = self.keys.size
+                append(self.keys, utf8_of(token))
+                add_span(self, start, self.keys.size)
+                n_tokens += 1
+        except (Exception, SystemExit) as error:
+            raise RecordFailed("tokenizer", record) from error
+        return n_tokens

@@ -16,8 +16,8 @@ from ..._kernels.scan.matches import DEAD, EDGE, FIRST_TRY, NEXT_TRY
 from .patterns import ASCII, CHARACTERS, character_test, is_ascii, sequence, tree_of
 
 MAX_STEPS = 1000
-MATCH = 0  # the last step
-WORD = 0  # the first test
+MATCH = 0  # the number of the step that ends a match
+WORD = 0  # the number of the test for a word character
 
 
 class Unsupported(Exception):
@@ -37,7 +37,7 @@ class State(NamedTuple):
 
 @lru_cache(maxsize=16)
 def automaton_of(pattern: re.Pattern[str]) -> Automaton | None:
-    """Scanners share it, and what it has worked out."""
+    """Return the pattern's automaton, if it can have one. Scanners share it and its states."""
     try:
         return Automaton(pattern)
     except Unsupported:
@@ -52,22 +52,22 @@ class Automaton:
         self._test_numbers: dict[str, int] = {}
         self._steps = [Step("MATCH", [])]
         self._start = self._add_all(_never_empty(self._tree), MATCH)
-        self._leading_run = self._test_of_leading_run()
+        self._leading_repeat = self._test_of_leading_repeat()
         self.has_anchors = any(step.operator.startswith("AT_") for step in self._steps)
-        self._kinds: Numbering = Numbering(EDGE + 1)  # each is the set of tests that it passes
+        self._classes: Numbering = Numbering(EDGE + 1)  # each is the set of tests that it passes
         self._states: Numbering = Numbering(NEXT_TRY + 1)
-        self.kind_of, self.move = lru_cache(1 << 12)(self._kind_of), cache(self._move)
+        self.class_of, self.move = lru_cache(1 << 12)(self._class_of), cache(self._move)
         self.openers = self._openers()
 
-    def _kind_of(self, character: str) -> int:
-        return self._kinds[
+    def _class_of(self, character: str) -> int:
+        return self._classes[
             frozenset(n for n, test in enumerate(self._tests) if test.match(character))
         ]
 
-    def _move(self, number: int, kind: int) -> tuple[int, bool]:
-        """The next state, and whether a match ends just before this character."""
-        passed = self._kinds.things[kind] or frozenset()
-        is_word = None if kind == EDGE else WORD in passed
+    def _move(self, number: int, char_class: int) -> tuple[int, bool]:
+        """Return the next state, and whether a match ends just before this character."""
+        passed = self._classes.things[char_class] or frozenset()
+        is_word = None if char_class == EDGE else WORD in passed
         following: list[int] = []
         has_matched = False
         if number not in (FIRST_TRY, NEXT_TRY):
@@ -75,13 +75,13 @@ class Automaton:
                 if has_matched := step.operator == "MATCH":
                     break  # `re` would not try the rest
                 following += step.then if step.test in passed else []
-        elif number == FIRST_TRY or self._leading_run not in passed:
+        elif number == FIRST_TRY or self._leading_repeat not in passed:
             following = [self._start]
         state = State(tuple(dict.fromkeys(following)), self.has_anchors and is_word)
         return self._states[state] if following else DEAD, has_matched
 
     def _openers(self) -> tuple[bytes, bool]:
-        """The ASCII characters with which a match can begin, and whether any other can."""
+        """Return the ASCII characters that can begin a match, and whether any other can."""
         sides = (None, False, True) if self.has_anchors else (False,)
         tests = [
             self._tests[step.test]
@@ -94,7 +94,7 @@ class Automaton:
         return "".join(found).encode(), not self._ascii_tests.issuperset(tests)
 
     def _reached(self, state: State, precedes_word: bool | None) -> Iterator[Step]:
-        """The steps that take a character or end a match, in order of preference."""
+        """Yield the steps that take a character or end a match, in order of preference."""
         seen, waiting = set(), list(reversed(state.steps))
         while waiting:
             if (number := waiting.pop()) not in seen:
@@ -122,21 +122,21 @@ class Automaton:
             elif operator == "BRANCH":
                 then = self._add(Step("CHOICE", [self._add_all(b, then) for b in argument[1]]))
             elif operator in ("MAX_REPEAT", "MIN_REPEAT"):
-                then = self._add_repeat(argument, operator == "MAX_REPEAT", then)
+                then = self._add_repeat(argument, then, is_greedy=operator == "MAX_REPEAT")
             else:
                 raise Unsupported
         return then
 
-    def _add_repeat(self, repeat: tuple[int, int, Any], is_greedy: bool, after: int) -> int:
-        least, most, body = repeat
+    def _add_repeat(self, repeat: tuple[int, int, Any], after: int, *, is_greedy: bool) -> int:
+        min_times, max_times, body = repeat
         body, first = _never_empty(body), after
-        is_endless = str(most) == "MAXREPEAT"
-        for _ in range(1 if is_endless else most - least):
+        is_endless = str(max_times) == "MAXREPEAT"
+        for _ in range(1 if is_endless else max_times - min_times):
             choice = self._add(Step("CHOICE", []))
             again = self._add_all(body, choice if is_endless else first)
             self._steps[choice].then.extend([again, after] if is_greedy else [after, again])
             first = choice
-        for _ in range(least):
+        for _ in range(min_times):
             first = self._add_all(body, first)
         return first
 
@@ -148,8 +148,11 @@ class Automaton:
                 self._ascii_tests.add(self._tests[-1])
         return self._test_numbers[repr(item)]
 
-    def _test_of_leading_run(self) -> int | None:
-        """If `x+y` does not match at an x, neither will it at the next character."""
+    def _test_of_leading_repeat(self) -> int | None:
+        """Return the test for x, if the pattern is like `x+y`.
+
+        Where that does not match at an x, neither will it at the next character.
+        """
         operator, argument = next(sequence(self._tree))
         if str(operator) in ("MAX_REPEAT", "MIN_REPEAT") and str(argument[1]) == "MAXREPEAT":
             item, *others = sequence(argument[2])
@@ -172,7 +175,7 @@ class Numbering(dict[Any, int]):
 
 
 def _never_empty(tree: Any) -> Any:
-    """`re` has rules of its own for what follows an empty match."""
+    """Refuse a tree that can match nothing, since `re` has special rules for what follows."""
     if not tree.getwidth()[0]:
         raise Unsupported
     return tree

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-import sys
+import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._kernels.scan.fields import Fields
@@ -36,7 +36,7 @@ def field_count(
 ) -> Counts:
     """Count one key for each line: the fields that `field` names, as `cut` does, or the line.
 
-    `field` is like 7, "1,9", "2-4" or "3-". Fields end at `sep`, or else at runs of spaces and
+    `field` is like 7, "1,9", "2-4" or "3-". Fields end at `sep`, or else at any spaces and
     tabs. With `quoted`, text in double quotes is one field. The rest is as for `word_count`.
 
     >>> index = fastmr.texts(["9:1:Civil Engineering", "9:2:Category:Engineering", "9:3:Law"])
@@ -58,7 +58,8 @@ class FieldJob(CountingJob):
         if quoted and sep and '"' in sep:
             raise OptionError("`sep` cannot hold a quote when `quoted` is on")
         self.field = field
-        super().__init__(source, FieldKeys(parse_ranges(field), sep, bool(quoted)), **options)
+        keys = FieldKeys(parse_ranges(field), sep=sep, quoted=bool(quoted))
+        super().__init__(source, keys, **options)
 
     def runs(self, engine: Engine) -> list[StoredRun]:
         runs = super().runs(engine)
@@ -72,7 +73,7 @@ class FieldJob(CountingJob):
             if n_lacking:
                 lines = "1 line that lacks" if n_lacking == 1 else f"{n_lacking:,} lines that lack"
                 engine.progress.close()
-                print(f"fastmr: skipped {lines} field {self.field}", file=sys.stderr)
+                warnings.warn(f"skipped {lines} field {self.field}", stacklevel=1)
         return runs
 
 
@@ -99,6 +100,8 @@ def parse_ranges(field: Any) -> Ranges:
 
 
 class FieldKeys(NamedTuple):
+    """Makes a key of some fields of each line."""
+
     ranges: Ranges
     sep: str | None
     quoted: bool
@@ -123,13 +126,13 @@ class FieldKeys(NamedTuple):
         return scanner, key_filter_of(keep=filters.test(not_among(filters.stopwords)))
 
     def _needle(self, filters: Filters) -> str:
-        """Text that a line must have. Where fields are joined, the key is not as the line was."""
+        """Return text that a line must hold for its key to pass. It cannot span joined fields."""
         from .patterns import required_text
 
         required = [*filters.literals.values()]
         required.append(required_text(filters.matching) if filters.matching else "")
-        is_slice = not self.ranges or (self.sep and len(self.ranges) == 1)
-        breaks = "\n\r" + ("" if is_slice else self.sep or " ")
+        is_contiguous = not self.ranges or (self.sep and len(self.ranges) == 1)
+        breaks = "\n\r" + ("" if is_contiguous else self.sep or " ")
         return max(re.split(f"[{re.escape(breaks)}]", "\n".join(required)), key=len)
 
     def counters(self, scanner: Fields) -> dict[str, int]:

@@ -22,17 +22,23 @@ class Filters(NamedTuple):
     def drop_keys(self) -> bool:
         return bool(self.literals or self.matching)
 
-    def composed(self) -> Filters:
-        """For keys that are in NFC."""
-        from unicodedata import normalize
+    def normalized(self) -> Filters:
+        """Return the filters in the spelling that the keys of `tokens="words"` have."""
+        from ..._kernels.scan.unicode import normalize_word
 
+        matching = self.matching
+        if matching:
+            from .patterns import with_ascii_apostrophes
+
+            matching = with_ascii_apostrophes(matching)
         return self._replace(
-            stopwords=frozenset(normalize("NFC", word) for word in self.stopwords),
-            literals={name: normalize("NFC", text) for name, text in self.literals.items()},
+            stopwords=frozenset(map(normalize_word, self.stopwords)),
+            literals={name: normalize_word(text) for name, text in self.literals.items()},
+            matching=matching,
         )
 
     def test(self, *others: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
-        """One function for `matching` and any other tests of a key."""
+        """Return one function for `matching` and any other tests of a key."""
         return all_of(self.matching.search if self.matching else None, *others)
 
 

@@ -20,7 +20,7 @@ REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
 
 
 def delimiters_of(pattern: re.Pattern[str]) -> bytes:
-    """ASCII characters at which text can be cut, if the space is one of them."""
+    """Return the ASCII characters at which text can be cut, if the space is one of them."""
     tree = tree_of(pattern)
     used: set[str] = set()
     for operator, argument in _leaves(tree):
@@ -38,7 +38,7 @@ def delimiters_of(pattern: re.Pattern[str]) -> bytes:
 
 
 def required_text(pattern: re.Pattern[str]) -> str:
-    """The longest literal that every match holds, or nothing."""
+    """Return the longest literal that every match holds, or nothing."""
     if pattern.flags & re.IGNORECASE:
         return ""
     literals = [""]
@@ -50,18 +50,34 @@ def required_text(pattern: re.Pattern[str]) -> str:
     return max(literals, key=len)
 
 
+def with_ascii_apostrophes(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    """Return the pattern with ' for each literal ’, however that is written."""
+
+    def replaced(node: Any) -> Any:
+        if isinstance(node, _parser.SubPattern):
+            return _parser.SubPattern(node.state, replaced(node.data))
+        if not isinstance(node, (list, tuple)):
+            return node
+        if len(node) == 2 and node[1] == ord("’") and str(node[0]) in ("LITERAL", "NOT_LITERAL"):
+            return node[0], ord("'")
+        return type(node)(map(replaced, node))
+
+    changed: re.Pattern[str] = _compiler.compile(replaced(tree_of(pattern)))
+    return changed
+
+
 def tree_of(pattern: re.Pattern[str]) -> Any:
     return _parser.parse(pattern.pattern, pattern.flags)
 
 
 def character_test(tree: Any, item: tuple[Any, Any]) -> re.Pattern[str]:
-    """One of the tree's CHARACTERS as a pattern of its own, under the same flags."""
+    """Compile one of the tree's CHARACTERS as a pattern of its own, under the same flags."""
     test: re.Pattern[str] = _compiler.compile(_parser.SubPattern(tree.state, [item]))
     return test
 
 
 def is_ascii(tree: Any, item: tuple[Any, Any]) -> bool:
-    """Whether one of the tree's CHARACTERS plainly matches nothing else."""
+    """Say whether one of the tree's CHARACTERS plainly matches nothing else."""
     operator, argument = str(item[0]), item[1]
     if operator == "IN":
         return all(is_ascii(tree, member) for member in argument)
@@ -74,7 +90,7 @@ def _is_plain_group(operator: Any, argument: Any) -> bool:
 
 
 def sequence(tree: Any) -> Iterator[tuple[Any, Any]]:
-    """Its items, with those of its groups in their place."""
+    """Yield a tree's items, with those of its groups in their place."""
     for operator, argument in tree:
         if _is_plain_group(operator, argument):
             yield from sequence(argument[3])

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from ... import extras
-from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, SingleSpace
+from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback, SingleSpace, WithFallback
 from ...errors import OptionError, brief
-from ...inputs.lists import read_lines
 from .filters import compiled
 
 if TYPE_CHECKING:
@@ -21,11 +19,14 @@ if TYPE_CHECKING:
 NAMES = ("whitespace", "single-space", "ascii", "words", "chars", "jieba")
 JAVA_DELIMITERS = b" \t\n\f\r"
 WORD_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_"
+MAX_LISTED = 1 << 15  # the characters of a text whose tokens may all be held in a list
 
 
 class Tokenizer:
-    cost = 1.0
-    composes = False  # whether tokens are put in NFC
+    """Makes the scanner for one way of finding tokens, and says what is done to them later."""
+
+    cost = 1.0  # the time for a byte, next to that of plain counting
+    normalizes = False  # whether tokens go through `normalize_word`
     expand: Callable[[str], Iterable[str]] | None = None  # the tokens in one that was scanned
     keep: Callable[[str], Any] | None = None  # whether one that was scanned counts
 
@@ -38,8 +39,10 @@ class Tokenizer:
 
 
 class Native(Tokenizer):
+    """Finds tokens with one of the kernels that need no Python."""
+
     def __init__(self, name: str) -> None:
-        self.name, self.composes = name, name == "words"
+        self.name, self.normalizes = name, name == "words"
 
     def scanner(self) -> Scanner:
         if self.name == "whitespace":
@@ -53,8 +56,8 @@ class Native(Tokenizer):
         return Words() if self.name == "words" else Chars()
 
 
-class ByLine(Tokenizer):
-    """A Python function of each line."""
+class PythonTokenizer(Tokenizer):
+    """Finds tokens by calling a Python function on each line."""
 
     cost = 20.0
     cuts = LINE_CUTS
@@ -64,23 +67,26 @@ class ByLine(Tokenizer):
         raise NotImplementedError
 
     def scanner(self) -> Scanner:
-        from ..._kernels.scan.scanners import Callback
-
-        return Callback(self.tokenize(), self.needle)
+        return Callback(self.tokenize(), needle=self.needle)
 
 
-class UserFunction(ByLine):
+class UserFunction(PythonTokenizer):
+    """Calls the function that the user gave as `tokens`."""
+
+    cost = 500.0
+
     def __init__(self, function: Callable[[str], Iterable[str]]) -> None:
         from ...shipping import Shipment
 
         self.shipment = Shipment(function)
-        self.cost = 500.0
 
     def tokenize(self) -> Callable[[str], Iterable[str]]:
         return self.shipment.contents
 
 
-class PatternByLine(ByLine):
+class PatternPerLine(PythonTokenizer):
+    """Runs `re` on each line that holds the needle."""
+
     def __init__(self, pattern: re.Pattern[str], needle: str) -> None:
         self.pattern, self.needle = pattern, needle
 
@@ -88,8 +94,8 @@ class PatternByLine(ByLine):
         return matcher(self.pattern)
 
 
-class PatternByAutomaton(PatternByLine):
-    """The kernel finds whole matches. A group is taken from each distinct one, by `re`."""
+class PatternByAutomaton(PatternPerLine):
+    """Finds whole matches in a kernel. `re` then takes the group from each distinct one."""
 
     cost = 4.0
 
@@ -97,7 +103,8 @@ class PatternByAutomaton(PatternByLine):
         from ..._kernels.scan.matches import Matches
         from .automaton import automaton_of
 
-        return Matches(matcher(self.pattern, whole=True), self.needle, automaton_of(self.pattern))
+        tokenize = matcher(self.pattern, whole=True)
+        return Matches(tokenize, needle=self.needle, automaton=automaton_of(self.pattern))
 
     @property
     def expand(self) -> Callable[[str], Iterable[str]] | None:  # type: ignore[override]
@@ -108,7 +115,7 @@ class PatternByAutomaton(PatternByLine):
     def has_group(self) -> bool:
         return self.pattern.groups == 1
 
-    def suits(self, in_order: bool) -> bool:
+    def suits(self, *, in_order: bool) -> bool:
         from .automaton import automaton_of
 
         if (automaton := automaton_of(self.pattern)) is None:
@@ -117,79 +124,65 @@ class PatternByAutomaton(PatternByLine):
         return not (self.has_group and (in_order or automaton.has_anchors))
 
 
-class PatternByWord(Tokenizer):
-    """No match can hold a delimiter, so the pattern runs once for each distinct stretch between."""
+class PatternPerWord(Tokenizer):
+    """Runs `re` once for each distinct word, for a pattern whose matches hold no delimiter.
+
+    A very long word would give too many matches at once, so it is searched as it is scanned.
+    Its matches are marked, so that they are not searched again.
+    """
+
+    MARK = "\n"  # no word holds it
 
     def __init__(self, pattern: re.Pattern[str], delimiters: bytes) -> None:
         self.pattern, self.delimiters = pattern, delimiters
 
     def scanner(self) -> Scanner:
-        return ByteTokens(self.delimiters, inside=False)
+        matches = matcher(self.pattern)
+        marked = Callback(lambda text: map(self.MARK.__add__, matches(text)))
+        return WithFallback(ByteTokens(self.delimiters, inside=False), fallback=marked)
 
     @property
     def expand(self) -> Callable[[str], Iterable[str]]:  # type: ignore[override]
-        return matcher(self.pattern)
+        matches, mark = matcher(self.pattern), self.MARK
+        return lambda word: (word[1:],) if word[0] == mark else matches(word)
 
 
-def matcher(pattern: re.Pattern[str], whole: bool = False) -> Callable[[str], Iterable[str]]:
+def matcher(pattern: re.Pattern[str], *, whole: bool = False) -> Callable[[str], Iterable[str]]:
+    """Make a function that gives a text's matches or, unless `whole`, their only group."""
     findall, finditer = pattern.findall, pattern.finditer
-    if pattern.groups > 1 or (pattern.groups and whole):
-        return lambda text: filter(None, [match[0] for match in finditer(text)])
-    return lambda text: filter(None, findall(text))
+    group = int(pattern.groups == 1 and not whole)
+    of_match = itemgetter(group)
+    if pattern.groups > group:  # `findall` would give the groups
+        return lambda text: filter(None, map(of_match, finditer(text)))
+    return lambda text: filter(
+        None, findall(text) if len(text) <= MAX_LISTED else map(of_match, finditer(text))
+    )
 
 
-class Jieba(ByLine):
-    cost = 50.0
-    DICTIONARY_LINE = r"(.+?)(?:\s+([0-9]+))?(?:\s+([a-zA-Z]+))?"
-
-    def __init__(self, user_dict: str | os.PathLike[str] | None) -> None:
-        extras.check("rjieba")
-        lines = [] if user_dict is None else read_lines(os.fspath(user_dict))
-        self.entries = [
-            match.groups() for line in lines if (match := re.fullmatch(self.DICTIONARY_LINE, line))
-        ]
-
-    @cached_property
-    def segmenter(self) -> Any:
-        rjieba = extras.need("rjieba")
-        if not self.entries:
-            return rjieba
-        segmenter = rjieba.Jieba()
-        for word, frequency, tag in self.entries:
-            segmenter.add_word(word, frequency and int(frequency), tag)
-        return segmenter
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"entries": self.entries}
-
-    def tokenize(self) -> Callable[[str], Iterable[str]]:
-        cut: Callable[[str], list[str]] = self.segmenter.cut
-        return cut
-
-    def keep(self, piece: str) -> bool:
-        return any(map(str.isalnum, piece))
-
-
-def choose_tokenizer(tokens: Any, pattern: Any, user_dict: Any, in_order: bool) -> Tokenizer:
-    """`in_order` asks for one that yields each line's tokens as they come."""
+def choose_tokenizer(tokens: Any, pattern: Any, user_dict: Any, *, in_order: bool) -> Tokenizer:
+    """Return the tokenizer for the options. With `in_order`, it keeps a line's tokens in order."""
     if user_dict is not None and tokens != "jieba":
         raise OptionError("`user_dict` goes only with `tokens` 'jieba'")
     if pattern is not None:
         if tokens != "whitespace":
             raise OptionError("`pattern` takes the place of `tokens`, so give only one of them")
-        return _for_pattern(compiled("pattern", pattern), in_order)
+        return _for_pattern(compiled("pattern", pattern), in_order=in_order)
     if callable(tokens):
         return UserFunction(tokens)
     if tokens not in NAMES:
         raise OptionError(f"`tokens` must be one of {', '.join(NAMES)}, not {brief(tokens)}")
-    return Jieba(user_dict) if tokens == "jieba" else Native(tokens)
+    if tokens == "jieba":
+        from .chinese import Jieba
+
+        return Jieba(user_dict)
+    return Native(tokens)
 
 
 @lru_cache(maxsize=16)
-def _for_pattern(pattern: re.Pattern[str], in_order: bool) -> Tokenizer:
+def _for_pattern(pattern: re.Pattern[str], *, in_order: bool) -> Tokenizer:
     from .patterns import delimiters_of, required_text
 
     if not in_order and (delimiters := delimiters_of(pattern)):
-        return PatternByWord(pattern, delimiters)
+        return PatternPerWord(pattern, delimiters)
     native = PatternByAutomaton(pattern, needle := required_text(pattern))
-    return native if native.suits(in_order) else PatternByLine(pattern, needle)
+    return native if native.suits(in_order=in_order) else PatternPerLine(pattern, needle)

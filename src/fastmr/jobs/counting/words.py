@@ -63,6 +63,8 @@ class WordJob(CountingJob):
 
 
 class WordKeys(NamedTuple):
+    """Makes keys of each `n` neighbouring tokens."""
+
     tokenizer: Tokenizer
     n: int
 
@@ -76,9 +78,9 @@ class WordKeys(NamedTuple):
 
     def kernels(self, filters: Filters) -> tuple[Scanner, KeyFilter | None]:
         tokenizer = self.tokenizer
-        if tokenizer.composes:
-            filters = filters.composed()
-        folding = {"lower": filters.lower, "compose": tokenizer.composes}
+        if tokenizer.normalizes:
+            filters = filters.normalized()
+        folding = {"lower": filters.lower, "normalize": tokenizer.normalizes}
         is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
         if self.n == 1:
             keep = filters.test(is_token)
@@ -88,7 +90,7 @@ class WordKeys(NamedTuple):
         from ..._kernels.scan.ngrams import Ngrams
 
         token_filter = key_filter_of(keep=is_token, **folding) if is_token else None
-        scanner = Ngrams(tokenizer.scanner(), self.n, token_filter)
+        scanner = Ngrams(tokenizer.scanner(), n=self.n, key_filter=token_filter)
         return scanner, key_filter_of(keep=filters.test(), **folding, **filters.literals)
 
     def counters(self, scanner: Any) -> dict[str, int]:

@@ -16,7 +16,7 @@ UNFINISHED = ".fastmr-unfinished"  # ends the name of a file that is still being
 
 
 class File(NamedTuple):
-    """An input as it was when the job began."""
+    """Describes an input as it was when the job began."""
 
     name: str  # for people
     path: str  # for opening, from any working folder
@@ -28,12 +28,17 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "_"))
 
 
+def has_wildcard(pattern: str) -> bool:
+    return any(wildcard in pattern for wildcard in "*?[")
+
+
 def is_hadoop_marker(name: str) -> bool:
+    """Say whether a hidden name is Hadoop's own, so that skipping it needs no mention."""
     return name in ("_SUCCESS", "_temporary", "_logs") or (name[0] == "." and name.endswith(".crc"))
 
 
 def _first_hidden(path: str, pattern: str) -> str | None:
-    """The first hidden name in a glob's match that the glob did not ask for by its first mark."""
+    """Return the first hidden name in a match that the glob did not ask for by its first mark."""
     from fnmatch import fnmatchcase
 
     asked = list(filter(is_hidden, pattern.replace(os.sep, "/").split("/")))
@@ -46,24 +51,38 @@ def not_found(name: str, cause: str = os.strerror(errno.ENOENT)) -> FileNotFound
 
 
 class Store(ABC):
+    """Finds, reads and writes the files of one file system."""
+
     def find(self, pattern: str, skipped: list[str]) -> list[File]:
-        """The files that a path, a folder or a glob stands for. Adds hidden names to `skipped`."""
+        """Return the files that a path, a folder or a glob stands for.
+
+        The hidden names that were passed over are added to `skipped`.
+        """
         if self.exists(pattern):
             files = list(self.files_at(pattern, skipped))
             cause = "the folder has no file to read"
-        elif any(wildcard in pattern for wildcard in "*?["):
-            files = []
-            for path in sorted(self.glob(pattern)):
-                if hidden := _first_hidden(path, pattern):
-                    skipped += [hidden] * path.rstrip("/").endswith(hidden)
-                else:
-                    files += self.files_at(path, skipped)
+        elif has_wildcard(pattern):
+            files = self.files_matching(pattern, skipped)
             cause = "no file matches this pattern"
         else:
             raise not_found(pattern)
         if not files:
             raise not_found(pattern, cause)
-        return list(dict.fromkeys(files)) if "**" in pattern else files
+        return files
+
+    def files_matching(self, pattern: str, skipped: list[str]) -> list[File]:
+        """Return the files that a glob matches, and those under the folders that it matches."""
+        files: list[File] = []
+        for path in sorted(self.glob(pattern)):
+            if not (hidden := _first_hidden(path, pattern)):
+                files += self.files_at(path, skipped)
+            elif path.rstrip("/").endswith(hidden):
+                skipped.append(hidden)
+        return list(dict.fromkeys(files))
+
+    def glob(self, pattern: str) -> list[str]:
+        """Return the paths that match. A store with its own `files_matching` has no need of it."""
+        raise NotImplementedError
 
     @abstractmethod
     def exists(self, path: str) -> bool: ...
@@ -72,38 +91,36 @@ class Store(ABC):
     def is_folder(self, path: str) -> bool: ...
 
     @abstractmethod
-    def glob(self, pattern: str) -> list[str]: ...
-
-    @abstractmethod
     def files_at(self, path: str, skipped: list[str]) -> Iterator[File]:
-        """A file itself, or all that are in and under a folder, in name order."""
+        """Yield a file itself, or all that are in and under a folder, in name order."""
 
     @abstractmethod
     def read(self, file: File, start: int, end: int, step: int, mapped: bool) -> Iterator[Data]:
-        """Exactly these bytes, about `step` at a time, or an error if the file has changed."""
+        """Yield exactly these bytes, about `step` at a time, or raise if the file has changed."""
 
     @abstractmethod
     def open(self, file: File) -> BinaryIO:
-        """For libraries that seek."""
+        """Open a file, for reading it as a stream or for a library that seeks."""
 
     @abstractmethod
-    def is_same(self, path: str, file: File) -> bool: ...
+    def is_same(self, path: str, file: File) -> bool:
+        """Say whether writing to `path` would replace this input."""
 
     @abstractmethod
     def locate(self, path: str) -> str:
-        """A form of the path that means the same in any process."""
+        """Spell a path so that it means the same in any process."""
 
     @abstractmethod
     def writing(self, path: str) -> AbstractContextManager[BinaryIO]:
-        """A file that appears, or replaces the one there, only if the block ends well."""
+        """Open a file that appears, or replaces the one there, only if the `with` ends well."""
 
     @abstractmethod
     def make_folder(self, path: str) -> None:
-        """Raises FileExistsError if there is one."""
+        """Make a new folder, or raise FileExistsError if there is one."""
 
     @abstractmethod
     def remove_unfinished(self, folder: str) -> None:
-        """Clear up after writers that were killed."""
+        """Remove the files that killed writers have left in a folder."""
 
     @abstractmethod
     def remove_folder(self, path: str) -> None: ...

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import mmap
 import os
 import stat
@@ -11,16 +12,19 @@ from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
 from ..errors import InputError, StorageError
-from .base import UNFINISHED, File, Store, is_hidden, not_found
+from .base import UNFINISHED, File, Store, not_found
+from .stamps import fully_stamped, open_to_read, stamped, verify
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
+    from .walk import Found
 
-READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-MAP_FROM = 1 << 18  # a smaller range is quicker to read than to map
+MIN_MAPPED_BYTES = 1 << 18  # a smaller range is quicker to read than to map
 MAP_WINDOW = 1 << 22  # each is unmapped once it is done with, so resident memory stays small
-REUSE_FROM = 1 << 22
-TAIL = 64  # bytes that tell a file that has grown from one that was written anew
+MIN_RECYCLED_BYTES = 1 << 22  # the smallest range that is read into recycled buffers
+MAX_FULL_STAMPS = 1000  # for the small files of one source, since each has to be opened
+PSEUDO_FILES = ("/proc/", "/sys/", "/dev/fd/")  # their sizes mean nothing
+OWN_DESCRIPTORS = "/proc/self/fd"
 
 
 class Local(Store):
@@ -30,44 +34,31 @@ class Local(Store):
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
 
-    def glob(self, pattern: str) -> list[str]:
-        from glob import glob
-
-        return glob(pattern, recursive=True)
-
     def locate(self, path: str) -> str:
         return os.path.join(os.getcwd(), path)
 
     def files_at(self, path: str, skipped: list[str]) -> Iterator[File]:
-        status, real = os.stat(path), os.path.realpath(path)
+        status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
-            yield from self._walk(os.path.join(path, ""), real, skipped, {real})
-        elif real.startswith(("/proc/", "/sys/", "/dev/fd/")) or not os.path.exists(real):
-            yield File(path, path, -1, ())  # its size means nothing, or only this process has it
-        else:
-            yield _describe(path, real, status)
+            from .walk import files_under
 
-    def _walk(self, name: str, path: str, skipped: list[str], above: set[str]) -> Iterator[File]:
-        with os.scandir(path) as scan:
-            entries = {entry.name: entry for entry in scan}
-        for child, entry in sorted(entries.items()):
-            if is_hidden(child):
-                skipped.append(child)
-            elif not entry.is_dir():
-                yield _describe(name + child, entry.path, os.stat(entry.path))
-            elif (real := os.path.realpath(entry.path)) not in above:  # else a link leads back up
-                yield from self._walk(name + child + os.sep, real, skipped, above | {real})
+            yield from _describe_all(files_under(path, skipped))
+        else:
+            file = _describe(path, _resolve(path), status)
+            yield file if file.size < 0 else fully_stamped(file.name, file.path)
+
+    def files_matching(self, pattern: str, skipped: list[str]) -> list[File]:
+        from .walk import files_matching
+
+        return _describe_all(files_matching(pattern, skipped))
 
     def read(self, file: File, start: int, end: int, step: int, mapped: bool) -> Iterator[Data]:
+        descriptor = open_to_read(file.name, file.path)
         try:
-            descriptor = os.open(file.path, READ_ONLY)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, file.name) from None
-        try:
-            mapped = mapped and end - start >= MAP_FROM
-            read = _Spares().read if end - start > REUSE_FROM else os.read
+            mapped = mapped and end - start >= MIN_MAPPED_BYTES
+            read = _RecycledBuffers().read if end - start > MIN_RECYCLED_BYTES else os.read
             if mapped:
-                _verify(file, descriptor)
+                verify(file, descriptor)
             while start < end:
                 chunk: Data | None = _map(descriptor, start, end) if mapped else None
                 if chunk is None:
@@ -76,22 +67,21 @@ class Local(Store):
                     chunk = read(descriptor, min(step, end - start))
                 start += len(chunk)
                 if not mapped and (start == end or not chunk):
-                    _verify(file, descriptor)
+                    verify(file, descriptor)
                 if not chunk:
                     raise InputError(f"{file.name}: the file shrank while the job ran")
                 yield chunk
             if mapped:
-                _verify(file, descriptor)
+                verify(file, descriptor)
         except OSError as error:
             raise OSError(error.errno, error.strerror, file.name) from None
         finally:
             os.close(descriptor)
 
     def open(self, file: File) -> BinaryIO:
-        stream = open(file.path, "rb")  # noqa: SIM115
         if file.size >= 0:
-            _verify(file, stream.fileno())
-            stream.seek(0)
+            return _VerifiedReader(file)
+        stream = open(file.path, "rb")  # noqa: SIM115
         widen_pipe(stream)
         return stream
 
@@ -108,19 +98,10 @@ class Local(Store):
                 yield file
             return
         target = os.path.realpath(path)
-        folder = os.path.dirname(target)
-        unfinished = os.path.join(folder, f".{os.urandom(8).hex()}{UNFINISHED}")
-        if not os.path.isdir(folder):
+        if not os.path.isdir(folder := os.path.dirname(target)):
             raise not_found(path, "its folder does not exist")
-        try:
-            with naming_folder(folder), open(unfinished, "xb") as file:
-                with suppress(FileNotFoundError):
-                    os.chmod(unfinished, stat.S_IMODE(os.stat(target).st_mode))
-                yield file
-            os.replace(unfinished, target)
-        finally:
-            with suppress(OSError):
-                os.unlink(unfinished)
+        with naming_folder(folder), _replacing(target) as file:
+            yield file
 
     def make_folder(self, path: str) -> None:
         os.makedirs(path)
@@ -142,7 +123,30 @@ class Local(Store):
 LOCAL = Local()
 
 
-class _Spares:
+class _VerifiedReader(io.BufferedReader):
+    """Checks that an input is unchanged, at the start and at the end of a `with`."""
+
+    def __init__(self, file: File) -> None:
+        super().__init__(io.FileIO(open_to_read(file.name, file.path)))
+        self._file = file
+
+    def __enter__(self) -> _VerifiedReader:
+        try:
+            verify(self._file, self.fileno())
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error_type is None or issubclass(error_type, Exception):  # a change may be its cause
+                verify(self._file, self.fileno())
+        finally:
+            self.close()
+
+
+class _RecycledBuffers:
     """Reads into the memory of earlier chunks, since `malloc` may give each one fresh pages."""
 
     def __init__(self) -> None:
@@ -161,6 +165,50 @@ class _Spares:
 
 
 @contextmanager
+def _replacing(target: str) -> Iterator[BinaryIO]:
+    """Write a file that becomes `target` once it is whole.
+
+    Until then it has no name, so a killed writer leaves nothing behind. Where the system has no
+    such files, it has a hidden name.
+    """
+    folder = os.path.dirname(target)
+    hidden = os.path.join(folder, f".{os.urandom(8).hex()}{UNFINISHED}")
+    nameless = _open_nameless(folder)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    try:
+        with open(os.open(hidden, flags, 0o666) if nameless is None else nameless, "wb") as file:
+            with suppress(FileNotFoundError):
+                mode = stat.S_IMODE(os.stat(target).st_mode)
+                os.chmod(hidden if nameless is None else nameless, mode)
+            yield file
+            file.flush()
+            if nameless is not None:
+                with suppress(FileExistsError):
+                    _give_name(nameless, target)
+                    return
+            if os.path.exists(target):  # else a power cut could lose the old file and the new
+                os.fsync(file.fileno())
+            if nameless is not None:
+                _give_name(nameless, hidden)  # only a rename can replace a file
+        os.replace(hidden, target)
+    finally:
+        discard(hidden)
+
+
+def _open_nameless(folder: str) -> int | None:
+    """Return the descriptor of a new file that has no name yet, if the system can make one."""
+    if sys.platform == "linux" and os.path.isdir(OWN_DESCRIPTORS):
+        with suppress(OSError, AttributeError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None
+
+
+def _give_name(descriptor: int, path: str) -> None:
+    # An absolute path ignores `src_dir_fd`, but without one Python would not follow the link.
+    os.link(f"{OWN_DESCRIPTORS}/{descriptor}", path, src_dir_fd=descriptor)
+
+
+@contextmanager
 def naming_folder(folder: str) -> Iterator[None]:
     """Name the folder in the errors of writing there, which come without a name or with ours."""
     try:
@@ -175,12 +223,13 @@ def naming_folder(folder: str) -> Iterator[None]:
 
 
 def discard(path: str) -> None:
+    """Remove a temporary file, if it is there and can be removed."""
     with suppress(OSError):  # Windows refuses while it is mapped; the folder's removal tries again
         os.unlink(path)
 
 
 def widen_pipe(file: IO[Any]) -> None:
-    """If it is one. Its two ends then take turns less often."""
+    """Enlarge the buffer of a file that is a pipe, so that its two ends take turns less often."""
     if sys.platform == "linux":
         import fcntl
 
@@ -189,49 +238,43 @@ def widen_pipe(file: IO[Any]) -> None:
 
 
 def _own_descriptor(path: str) -> int | None:
-    """What /dev/stdout and its like stand for. The file behind one is not ours to replace."""
+    """Return what /dev/stdout or its like stands for. The file behind it must stay."""
     folder, _, name = path.rpartition("/")
-    if folder in ("/dev/fd", "/proc/self/fd") and name.isdigit():
+    if folder in ("/dev/fd", OWN_DESCRIPTORS) and name.isdigit():
         return int(name)
     return {"/dev/stdout": 1, "/dev/stderr": 2}.get(path)
 
 
-def _describe(name: str, path: str, status: os.stat_result) -> File:
-    size = status.st_size
-    if not stat.S_ISREG(status.st_mode):
-        return File(name, path, -1, ())
-    if size < MAP_FROM:
-        return File(name, path, size, (status.st_ino, status.st_mtime_ns))
-    with open(path, "rb", buffering=0) as file:
-        return File(
-            name, path, size, (status.st_ino, status.st_mtime_ns, _tail(file.fileno(), size))
-        )
+def _resolve(path: str) -> str | None:
+    """Return a path with no link in it, or None for a file that only this process can reach."""
+    real = os.path.realpath(path)
+    return real if os.path.exists(real) else None
 
 
-def _tail(descriptor: int, size: int) -> str:
-    os.lseek(descriptor, size - TAIL, os.SEEK_SET)
-    return os.read(descriptor, TAIL).hex()
+def _describe(name: str, real: str | None, status: os.stat_result) -> File:
+    if real is None or real.startswith(PSEUDO_FILES):
+        return File(name, name, -1, ())
+    return stamped(name, real, status) if stat.S_ISREG(status.st_mode) else File(name, real, -1, ())
 
 
-def _verify(file: File, descriptor: int) -> None:
-    """A file may only grow."""
-    status = os.fstat(descriptor)
-    inode, modified, *tail = file.stamp
-    if status.st_ino != inode:
-        change = "was replaced"
-    elif status.st_size < file.size:
-        change = "shrank"
-    elif status.st_mtime_ns != modified and (
-        status.st_size == file.size or (tail and tail != [_tail(descriptor, file.size)])
-    ):
-        change = "was rewritten"
-    else:
-        return
-    raise InputError(f"{file.name}: the file {change} while the job ran")
+def _describe_all(found: list[Found]) -> list[File]:
+    """Stamp the large files fully, and the newest of the small: those are the ones that grow."""
+    files = []
+    for _, _, name, path, is_link in found:
+        try:
+            files.append(_describe(name, _resolve(path) if is_link else path, os.stat(path)))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, name) from None
+    large = [index for index, file in enumerate(files) if file.size >= MIN_MAPPED_BYTES]
+    small = [index for index, file in enumerate(files) if 0 <= file.size < MIN_MAPPED_BYTES]
+    small.sort(key=lambda index: files[index].stamp[1])
+    for index in large + small[-MAX_FULL_STAMPS:]:
+        files[index] = fully_stamped(files[index].name, files[index].path)
+    return files
 
 
 def _map(descriptor: int, start: int, end: int) -> memoryview | None:
-    """The rest of the window that `start` is in, or None where the file cannot be mapped."""
+    """Map the rest of the window that `start` is in, or return None if that cannot be done."""
     offset = start - start % MAP_WINDOW
     size = min(end - offset, MAP_WINDOW)
     try:

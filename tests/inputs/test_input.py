@@ -1,4 +1,5 @@
 import bz2
+import glob
 import gzip
 import io
 import json
@@ -6,18 +7,33 @@ import lzma
 import os
 import subprocess
 import tarfile
+import time
 import zipfile
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import COMMAND, cli, many_words, posix_only, refusal, tsv, write
+from helpers import (
+    COMMAND,
+    cli,
+    linux_only,
+    many_words,
+    peak_memory,
+    posix_only,
+    python,
+    refusal,
+    tsv,
+    write,
+)
 
 import fastmr
+from fastmr.inputs.streams import Strings
+from fastmr.storage import compression
 
 COMPRESS = {
     ".gz": gzip.compress,
@@ -124,6 +140,13 @@ def test_process_substitution():
         lambda cells: pd.Series(cells, dtype="category"),
         lambda cells: pa.chunked_array([["skipped", *cells[:1]], cells[1:]])[1:],
         lambda cells: pa.array(cells).dictionary_encode(),
+        lambda cells: pa.array(["skipped", *cells], pa.string_view())[1:],
+        lambda cells: pa.array(cells, pa.binary_view()),
+        lambda cells: pa.DictionaryArray.from_arrays(range(4), pa.array(cells, pa.string_view())),
+        lambda cells: pa.chunked_array(
+            pa.array(part, pa.string()).dictionary_encode() for part in ([None], cells)
+        ),
+        lambda cells: pl.Series(cells, dtype=pl.Categorical),
     ],
 )  # fmt: skip
 def test_texts(column):
@@ -137,19 +160,36 @@ def test_every_member_is_read(suffix):
     assert fastmr.word_count(write(f"a{suffix.upper()}", members)) == {"blue": 1, "red": 2}
 
 
-def test_xz_padding():
-    assert fastmr.word_count(write("a.xz", (lzma.compress(b"a ") + bytes(8)) * 2)) == {"a": 2}
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz"])
+@pytest.mark.parametrize("n_zeros", [4, 600_000])
+def test_zeros_after_a_member_are_padding(suffix, n_zeros):
+    padded = COMPRESS[suffix](b"a ") + bytes(n_zeros)
+    assert fastmr.word_count(write(f"a{suffix}", padded * 2)) == {"a": 2}
+    with pytest.raises(fastmr.Error, match=r"damaged|cut short"):
+        fastmr.word_count(write(f"b{suffix}", bytes(n_zeros)))
+
+
+@pytest.mark.parametrize("suffix", COMPRESS)
+def test_many_small_members_take_work_in_proportion(suffix, monkeypatch):
+    data = COMPRESS[suffix](b"a b\n") * 5000
+    next_text, sizes = compression._next_text, []
+
+    def measured(decompressor, data, suffix):
+        sizes.append(len(data))
+        return next_text(decompressor, data, suffix)
+
+    monkeypatch.setattr(compression, "_next_text", measured)
+    assert list(compression.decompress([data], suffix)) == [b"a b\n" * 5000]
+    assert sum(sizes) < 5000 * 4096
 
 
 def test_a_gzip_header_that_is_split_between_reads():
-    from fastmr.storage.compression import decompress
-
     with gzip.GzipFile("a long name", "wb", fileobj=(member := io.BytesIO())) as file:
         file.write(b"text")
     data = member.getvalue() * 2
     for size in range(1, 40):
         chunks = [data[at : at + size] for at in range(0, len(data), size)]
-        assert b"".join(decompress(chunks, ".gz")) == b"texttext"
+        assert b"".join(compression.decompress(chunks, ".gz")) == b"texttext"
 
 
 @pytest.mark.parametrize("suffix", COMPRESS)
@@ -165,11 +205,29 @@ def test_a_cut_or_damaged_file_is_never_a_partial_count(suffix):
 
 @pytest.mark.parametrize("suffix", [".gz", ".bz2"])
 def test_a_lone_large_archive_is_shared_out(suffix):
+    def mapper(_):
+        if not os.path.exists(marker := f"{os.getpid()}.pid"):
+            open(marker, "x").close()
+            deadline = time.monotonic() + 20  # so that one quick worker cannot take every task
+            while len(glob.glob("*.pid")) < 2 and time.monotonic() < deadline:
+                time.sleep(0.01)
+        yield os.getpid(), 1
+
+    path = write(f"a{suffix}", COMPRESS[suffix](many_words(60_000, 400_000).encode()) * 4)
+    lines_by_process = dict(fastmr.map_reduce(path, mapper, "sum", workers=2))
+    assert sum(lines_by_process.values()) == 240_000
+    assert len(lines_by_process.keys() - {os.getpid()}) == 2
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2"])
+def test_a_lone_large_archive_is_read_whole_or_refused(suffix):
     half = COMPRESS[suffix](many_words(60_000, 400_000).encode())
     copies = 1 if suffix == ".bz2" else 2
     expected = fastmr.word_count(write(f"half{suffix}", half * copies), workers=0)
     whole = half * 2 * copies
     assert cli(write(f"a{suffix}", whole), "--workers", 2).stdout == tsv(expected + expected)
+    padded = (half * copies + bytes(512)) * 2
+    assert cli(write(f"a{suffix}", padded), "--workers", 2).stdout == tsv(expected + expected)
     assert cli(write(f"a{suffix}", whole + COMPRESS[suffix](b"")), "--total").stdout.strip() == (
         b"%d" % (2 * expected.total())
     )
@@ -177,6 +235,7 @@ def test_a_lone_large_archive_is_shared_out(suffix):
     for damaged in (
         whole[:-1], whole[:-7], whole[:later], whole[: middle + 3], whole + b"junk",
         whole[:middle] + b"?" + whole[middle + 1 :], whole[:later] + b"????" + whole[later + 4 :],
+        whole[:later] + bytes(999), whole[:-10] + bytes(999),
     ):  # fmt: skip
         done = cli(write(f"a{suffix}", damaged), "--workers", 2, status=1)
         assert (done.stdout, f"fastmr: a{suffix}: ".encode() in done.stderr) == (b"", True)
@@ -190,10 +249,49 @@ def test_archives_and_misnamed_files_are_refused():
             archive.add("a.txt")
     write("gzip.txt", gzip.compress(b"a"))
     causes = {"a.zip": "zip", "a.tar.gz": "tar", "a.tgz": "tar", "a.tar": "tar", "gzip.txt": "gzip"}
+    zipfile.ZipFile("empty.zip", "w").close()
+    with tarfile.open("gnu.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        archive.add("a.txt")
+    causes |= {"empty.zip": "zip", "gnu.tar": "tar"}
+    for suffix, cause in {".bz2": "bzip2", ".xz": "xz", ".zst": "zstd"}.items():
+        for text in (b"", b"a", TEXT[:9999].encode()):
+            causes[write(f"{cause}-{len(text)}.txt", COMPRESS[suffix](text))] = cause
     for name, cause in causes.items():
         for chunk_size in (None, 100_000):
             with pytest.raises(fastmr.Error, match=f"^{name}: it .* {cause} "):
                 fastmr.word_count(name, errors="replace", workers=0, chunk_size=chunk_size)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "BZh91AY&SY", "BZh91AY&SYabcdef", "Both1AY&SY", "PK\3\4", "PK\5\6", "PAR1\x15",
+        pytest.param("x" * 257 + "ustar\0", id="tar"),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("name", ["a.tsv", "a.tsv.gz"])
+@pytest.mark.parametrize("chunk_size", [None, 7])
+def test_text_that_starts_with_a_magic_number_is_text(key, name, chunk_size):
+    counts = fastmr.field_count(write("a.txt", f"{key}\n" + "z" * 300), chunk_size=chunk_size)
+    assert counts == {key: 1, "z" * 300: 1}
+    counts.save(name)
+    assert fastmr.load(name, chunk_size=chunk_size) == counts
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_the_bom_of_another_encoding_is_named(encoding):
+    data, family = ("\ufeff" + "text\né\n" * 999).encode(encoding), encoding[:6]
+    for source, options in [
+        (write("a.txt", data), {}),
+        ("a.txt", {"chunk_size": 999, "workers": 2}),
+        (write("a.gz", gzip.compress(data)), {}),
+        (write("a.csv", data), {"column": "text"}),
+        (write("a.jsonl", data), {"column": "text"}),
+        (io.BytesIO(data), {}),
+    ]:
+        with pytest.raises(fastmr.Error, match=f"{family.upper()} BOM, so use --encoding {family}"):
+            fastmr.word_count(source, **options)
+    assert fastmr.word_count("a.txt", encoding=family) == {"text": 999, "é": 999}
 
 
 @pytest.mark.parametrize("chunk_size", [1, 2, 3, None])
@@ -311,6 +409,54 @@ def test_parquet(row_group_size):
         fastmr.word_count("a.parquet", column="body")
     with pytest.raises(fastmr.Error, match="Parquet file"):
         fastmr.word_count("a.parquet")
+
+
+LONG_CELL = "word " * 20_000
+REPEATS = {
+    "dictionary": lambda: pa.DictionaryArray.from_arrays([0] * 3000 + [1] * 3000, ["a", LONG_CELL]),
+    "views": lambda: pa.concat_arrays([pa.array(["a", LONG_CELL], pa.string_view())] * 3000),
+    "polars": lambda: pl.Series(["a", LONG_CELL]).gather([0, 1] * 3000),
+}
+
+
+@pytest.mark.parametrize("column", REPEATS)
+def test_repeated_cells_in_memory_are_spelt_out_a_few_at_a_time(column):
+    reader = SimpleNamespace(advance=lambda _: None)
+    sizes = list(map(len, Strings(fastmr.texts(REPEATS[column]()), 0).text(reader).chunks))
+    assert sum(sizes) == 3000 * len(f"a\n{LONG_CELL}\n")
+    assert max(sizes) < 4 << 20
+
+
+@linux_only
+@pytest.mark.parametrize("layout", ["dictionary", "typed dictionary", "delta"])
+def test_a_small_parquet_file_of_long_repeated_cells(layout):
+    cells, options = REPEATS["dictionary"](), {"store_schema": layout == "typed dictionary"}
+    if layout == "delta":
+        cells = pa.chunked_array([pa.array([LONG_CELL] * 100)] * 30 + [["a"] * 3000])
+        options |= {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    pq.write_table(pa.table({"text": cells}), "a.parquet", **options)
+    pq.write_table(pa.table({"text": ["a"]}), "small.parquet")
+    baseline = peak_memory("small.parquet", "--column=text", "-o", "a.tsv")
+    assert peak_memory("a.parquet", "--column=text", "-o", "a.tsv") < baseline + 64
+    assert Path("a.tsv").read_text() == f"a\t3000\nword\t{3000 * 20_000}\n"
+
+
+@linux_only
+def test_load_takes_long_repeated_keys_a_few_at_a_time():
+    keys = REPEATS["dictionary"]()
+    pq.write_table(pa.table({"key": keys, "count": [1] * 6000}), "a.parquet", store_schema=False)
+    script = """
+import fastmr, pyarrow
+print(*fastmr.load("a.parquet", workers=0, memory="32M").values())
+print(pyarrow.default_memory_pool().max_memory() < 64 << 20)
+"""
+    assert python(script) == "3000 3000\nTrue\n"
+
+
+def test_parquet_columns_with_nulls():
+    pl.DataFrame({"text": ["a", None]}).write_parquet("a.parquet")
+    pq.write_table(pa.table({"text": pa.array([None], pa.string())}), "b.parquet")
+    assert fastmr.word_count("*.parquet", column="text") == {"a": 1}
 
 
 def test_a_json_column_with_a_quote_in_its_name():

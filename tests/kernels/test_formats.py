@@ -1,6 +1,5 @@
 """Saved counts and tables, on drawn input. These also run under the sanitizers."""
 
-import contextlib
 import csv
 import io
 import json
@@ -10,7 +9,7 @@ from collections import Counter
 import pytest
 import reference
 from helpers import write
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from strategies import in_caller, short, texts
 
@@ -56,9 +55,16 @@ def test_load_takes_counts_and_nothing_else(text):
     st.lists(st.sampled_from(["a", '"', '""', ",", "\n", "\r\n", ",1\n", '",2\n'])).map("".join),
     in_caller,
 )
+@example('a,1\n"a,1\n""",2\n\r\n,1\n', {"workers": 0})
 def test_load_takes_no_csv_that_python_reads_otherwise(text, resources):
-    with contextlib.suppress(fastmr.Error):
-        counts = fastmr.load(write("counts.csv", f"key,count\n{text}"), **resources)
+    path = write("counts.csv", f"key,count\n{text}")
+    key_pattern = r'"([^"]|"")*"|[^",\r\n]*'
+    is_well_formed = re.fullmatch(rf"((({key_pattern}),[12])?\r?\n)*", text)
+    try:
+        counts = fastmr.load(path, **resources)
+    except fastmr.Error:
+        assert not is_well_formed
+    else:
         rows = [row for row in csv.reader(io.StringIO(text, newline="")) if any(row)]
         assert counts == sum((Counter({key: int(n)}) for key, n in rows), Counter())
 

@@ -158,6 +158,8 @@ def test_load_takes_csv_keys_that_span_blocks():
 
 def test_load_takes_a_file_that_windows_saved_again():
     assert fastmr.load(write("a.tsv", "\ufeffa\t1\r\nb\t2\r\n")) == {"a": 1, "b": 2}
+    assert fastmr.load(write("a.tsv", "\ufeffa\t1\r\n")) == {"a": 1}
+    assert fastmr.load(write("a.tsv", "\ufeffa\t1\r\n😀\t2\r\n")) == {"a": 1, "😀": 2}
     assert fastmr.load(write("a.csv", "\ufeffkey;count\r\n'=a;1\r\n;\r\n")) == {"=a": 1}
 
 

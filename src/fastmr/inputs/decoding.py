@@ -15,11 +15,18 @@ if TYPE_CHECKING:
 # In these families, no byte below "0" is ever a part of another character.
 SPLITTABLE = ("ascii", "big5", "cp", "euc", "gb", "iso8859", "koi8", "mac", "shift_jis")
 
+WIDE_BOMS = {  # UTF-32 comes first, since one of its BOMs starts with one of UTF-16's
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+
 # Bad bytes become a lone surrogate and so bad UTF-8, which is reported with its line number.
 codecs.register_error("fastmr.mark", lambda error: ("\ud800", error.end))
 
 
 class Decoding:
+    """Turns text in the user's encoding into UTF-8, and replaces or refuses its bad bytes."""
+
     def __init__(self, encoding: str, errors: str) -> None:
         if errors not in ("strict", "replace"):
             raise OptionError(f"`errors` must be 'strict' or 'replace', not {errors!r}")
@@ -33,7 +40,17 @@ class Decoding:
             self.encoding.startswith(SPLITTABLE) and line_end == b"\r\n" and errors == "strict"
         )
 
+    def refuse_wide_bom(self, head: Data) -> None:
+        """Name the encoding of a file that starts with a BOM which would be bad UTF-8."""
+        if self.is_utf8 and self.errors == "strict" and head[:1] in (b"\0", b"\xfe", b"\xff"):
+            for encoding, boms in WIDE_BOMS.items():
+                if bytes(head[:4]).startswith(boms):
+                    raise LineFault(
+                        f"it starts with a {encoding.upper()} BOM, so use --encoding {encoding}"
+                    )
+
     def to_utf8(self, chunks: Iterable[Data]) -> Iterable[Data]:
+        """Transcode chunks to UTF-8, which `checked` has yet to look at."""
         return chunks if self.is_utf8 else self._transcode(chunks)
 
     def _transcode(self, chunks: Iterable[Data]) -> Iterator[bytes]:
@@ -49,13 +66,14 @@ class Decoding:
             raise LineFault(f"it is not {self.encoding}: {error}") from None
 
     def checked(self, block: Data) -> Data:
-        """What `to_utf8` gave, once any bad bytes in it have been replaced or refused."""
+        """Return what `to_utf8` gave, once any bad bytes in it have been replaced or refused."""
         try:
             return block if is_utf8(block) else str(block, "utf-8", self.errors).encode()
         except UnicodeDecodeError as error:
             raise self.fault(count_line_ends(memoryview(block)[: error.start])) from None
 
     def fault(self, line: int) -> LineFault:
+        """Make the error for bad bytes in a line of a block."""
         return LineFault(
             f"the text is not valid {self.encoding.upper()}. Name its encoding with --encoding, "
             f"or use --errors replace",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from .._kernels.scan.cuts import Cuts, count_line_ends
 from .._kernels.scan.scanners import LINE_CUTS
+from ..errors import LineFault
 from ..storage import File, store_for
 from ..storage.compression import (
     HEAD_SIZE,
@@ -23,12 +24,13 @@ from .reader import InputFormat, Reader, Split
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
+    from .decoding import Decoding
 
 EXPANSION = {"": 1, ".gz": 4, ".zst": 4, ".xz": 12, ".bz2": 24}  # by the work that they take
 
 
 def format_of(name: str, input_format: InputFormat) -> str | None:
-    """ "text", the format of the column's file, or None if its suffix does not say."""
+    """Return "text", the format of the column's file, or None if its suffix does not say."""
     if input_format.column is None:
         return "text"
     from .tables.columns import FORMATS
@@ -57,13 +59,14 @@ def to_text(stored: Text, name: str, input_format: InputFormat) -> Text:
     )
 
 
-def unpacked(chunks: Iterable[Data]) -> Iterator[Data]:
-    """The same bytes, once their start has shown that they are not an archive."""
+def unpacked(chunks: Iterable[Data], decoding: Decoding) -> Iterator[Data]:
+    """Return the same bytes, once their start has shown no archive and no other encoding."""
     rest = iter(chunks)
     head = next(rest, b"")
     while len(head) < HEAD_SIZE and (more := next(rest, None)) is not None:
         head = bytes(head) + bytes(more)
     refuse_packed(head)
+    decoding.refuse_wide_bom(head)
     return chain((head,), rest)
 
 
@@ -100,9 +103,8 @@ class WholeFile(Split):
     def text(self, reader: Reader) -> Text:
         if format_of(self.name, reader.input_format) == "parquet":
             return Text(parquet_text(self.file, reader, 0, self.file.size))
-        return to_text(
-            Text(unpacked(self.contents(reader)), 0, True), self.name, reader.input_format
-        )
+        chunks = unpacked(self.contents(reader), reader.input_format.decoding)
+        return to_text(Text(chunks, starts_file=True), self.name, reader.input_format)
 
     def contents(self, reader: Reader) -> Iterator[Data]:
         if self.compression == ".bz2" and self.n_threads > 1:
@@ -113,8 +115,9 @@ class WholeFile(Split):
         return decompress(chunks, self.compression) if self.compression else chunks
 
     def rows(self, reader: Reader) -> Text:
-        """All of its text, with no column taken from it."""
-        return Text(reader.input_format.decoding.to_utf8(unpacked(self.contents(reader))), 0, True)
+        """Return all of its text, with no column taken from it."""
+        decoding = reader.input_format.decoding
+        return Text(decoding.to_utf8(unpacked(self.contents(reader), decoding)), starts_file=True)
 
     def _drain(self, reader: Reader) -> Iterator[bytes]:
         with store_for(self.file.path).open(self.file) as stream:
@@ -155,17 +158,28 @@ class FileRange(Split):
         if start >= self.end:
             return Text(())
         end = self._first_cut(reader, self.end, file.size)
-        stored = Text(reader.stored(file, start, end), start, start == 0, end == file.size)
+        chunks = reader.stored(file, start, end)
+        stored = Text(chunks, start, starts_file=start == 0, ends_file=end == file.size)
         return to_text(stored, self.name, input_format)
 
     def lines_before(self, reader: Reader) -> int:
+        """Count the lines before this range, for an error's message.
+
+        A BOM of another encoding is reported instead, whichever range is the first to fail.
+        """
+        store = store_for(self.file.path)
+        head = store.read(self.file, 0, min(self.file.size, HEAD_SIZE), HEAD_SIZE, mapped=False)
+        try:
+            reader.input_format.decoding.refuse_wide_bom(b"".join(head))
+        except LineFault as fault:
+            raise fault.placed(self.name) from None
         end = self._first_cut(reader, self.start, self.end)
-        chunks = store_for(self.file.path).read(self.file, 0, end, reader.step, False)
+        chunks = store.read(self.file, 0, end, reader.step, mapped=False)
         blocks = blocks_of(Text(chunks, ends_file=False), Cuts(bytes(range(256))))
         return sum(count_line_ends(block.data) for block in blocks)
 
     def _first_cut(self, reader: Reader, position: int, limit: int) -> int:
-        """Or `limit`, if there is none before it."""
+        """Return the first cut from `position` on, or `limit` if there is none before it."""
         if position in (0, limit):
             return position
         cuts = reader.cuts

@@ -16,8 +16,6 @@ from .splits import to_text, unpacked
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
 
-ROWS_AT_A_TIME = 1 << 12
-
 
 class OpenFile(Split):
     def __init__(self, file: IO[Any], name: str, source_index: int) -> None:
@@ -29,7 +27,8 @@ class OpenFile(Split):
             input_format = input_format._replace(
                 decoding=type(input_format.decoding)("utf-8", input_format.decoding.errors)
             )
-        return to_text(Text(unpacked(self._chunks(reader)), 0, True), self.name, input_format)
+        chunks = unpacked(self._chunks(reader), input_format.decoding)
+        return to_text(Text(chunks, starts_file=True), self.name, input_format)
 
     def _chunks(self, reader: Reader) -> Iterator[bytes]:
         widen_pipe(self.file)
@@ -77,9 +76,7 @@ class Strings(Split):
         strings: Any = self.strings
         chunks: Iterable[Data]
         if (column := _as_arrow(strings)) is not None:
-            starts = range(0, len(column), ROWS_AT_A_TIME)
-            slices = (column.slice(start, ROWS_AT_A_TIME) for start in starts)
-            chunks = (arrow_lines(array) for part in slices for array in part.chunks)
+            chunks = (lines for array in column.chunks for lines in arrow_lines(array))
         else:
             rest = iter(strings.dropna() if hasattr(strings, "dropna") else strings)
             chunks = iter(lambda: from_strings(rest, reader.step) or None, None)
@@ -89,7 +86,7 @@ class Strings(Split):
 
 
 def _as_arrow(column: Any) -> Any:
-    """The column as a chunked array, if it is kept in Arrow's form already."""
+    """Return the column as a chunked array, or None unless it has Arrow's layout already."""
     library = type(column).__module__.partition(".")[0]
     if library == "pandas" and hasattr(array := getattr(column, "array", None), "__arrow_array__"):
         if "pyarrow" not in sys.modules:
@@ -97,7 +94,7 @@ def _as_arrow(column: Any) -> Any:
         column = array.__arrow_array__()  # type: ignore[union-attr]
     elif library == "polars":
         extras.need("pyarrow")
-        column = column.to_arrow()
+        column = column.to_arrow(compat_level=sys.modules["polars"].CompatLevel.newest())  # no copy
     elif library != "pyarrow":
         return None
     return column if hasattr(column, "chunks") else extras.need("pyarrow").chunked_array([column])

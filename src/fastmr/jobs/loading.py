@@ -103,7 +103,7 @@ def _style_of(split: Split) -> str:
 
 
 def _delimiter_of(split: Split) -> int | None:
-    """None if it has a header to say so."""
+    """Return what ends a key in this split, or None if it starts with a header that tells."""
     is_later_range = isinstance(split, FileRange) and split.start > 0
     return FIXED.get(_style_of(split), ord(",") if is_later_range else None)
 
@@ -118,14 +118,21 @@ def _shares(split: Split, engine: Engine) -> list[Split]:
 
 
 def _starts_with_bom_key(split: Split, reader: Reader) -> bool:
-    """A key can start with U+FEFF. It comes first only if the next key is no lower."""
+    """Say whether the U+FEFF at the start of a TSV file belongs to its first key.
+
+    Otherwise it is a BOM that an editor has added. Saved lines end with a line feed alone, and
+    their keys are sorted, so a key that starts with U+FEFF is followed by none that is lower.
+    """
     if _style_of(split) != "tsv" or split.size < 0:
         return False
     blocks = reader.blocks(split)
     if not ((first := next(blocks, None)) and first.follows_bom):
         return False
-    lines = b"".join(block.data for block in (first, *islice(blocks, 2))).splitlines()
-    return bool(lines) and all(line >= BOM for line in lines[1:2])
+    text = b"".join(block.data for block in (first, *islice(blocks, 2)))
+    lines = text.splitlines(keepends=True)
+    if not lines or lines[0].endswith((b"\r", b"\r\n")):
+        return False
+    return all(line >= BOM for line in lines[1:2])
 
 
 def _try(
@@ -189,15 +196,16 @@ def _load(
 
 
 def _parquet_columns(split: Split) -> Iterator[tuple[Data, Data, Data]]:
-    """The offsets of the keys, their text, and the counts."""
+    """Yield the offsets of the keys, their text, and the counts."""
     from ..inputs.tables.columns import parquet_batches
+    from ..inputs.tables.slices import row_ranges
 
     assert isinstance(split, FileRange)
     pa, size = extras.need("pyarrow"), max(split.file.size, 1)
     with store_for(split.file.path).open(split.file) as file:
         batches = parquet_batches(file, _key_and_count, split.start / size, split.end / size)
-        for batch in filter(len, batches):
-            keys, counts = batch.columns
+        for part in (batch[rows] for batch in batches for rows in row_ranges(batch.column(0))):
+            keys, counts = part.columns
             keys = keys.dictionary_decode() if pa.types.is_dictionary(keys.type) else keys
             if "string" not in str(keys.type) or not pa.types.is_integer(counts.type):
                 raise LineFault(f"{NOT_A_COUNT}: the columns hold {keys.type} and {counts.type}")

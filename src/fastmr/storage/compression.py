@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib import import_module
+from itertools import chain
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..errors import LineFault
@@ -14,34 +16,37 @@ if TYPE_CHECKING:
 
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma", ".zst": ZSTD}
+MAY_BE_PADDED = (".gz", ".bz2", ".xz")  # with zeros after a member, as their own tools allow
 OUTPUT_STEP = 1 << 19
+MIN_OUTPUT_STEP = 1 << 16
+FIRST_INPUT_STEP = 1 << 10  # of each member
 
-# How files that are not text begin: the offset, the bytes there, and what to tell the user.
+# How files that are not text begin, and what to tell the user. Where a format's magic number could
+# be the start of a text, the pattern goes on into the binary fields of its header.
 ARCHIVE = "it is {} archive of files, so unpack it first"
-PACKED = "it holds {} data, which is decompressed only once and if the name ends in {}"
-SIGNATURES = (
-    (0, b"\x1f\x8b\x08", PACKED.format("gzip", ".gz")),
-    (4, b"1AY&SY", PACKED.format("bzip2", ".bz2")),
-    (0, b"\xfd7zXZ\0", PACKED.format("xz", ".xz")),
-    (0, b"\x28\xb5\x2f\xfd", PACKED.format("zstd", ".zst")),
-    (0, b"PK\x03\x04", ARCHIVE.format("a zip")),
-    (0, b"PK\x05\x06", ARCHIVE.format("a zip")),
-    (0, b"7z\xbc\xaf\x27\x1c", ARCHIVE.format("a 7z")),
-    (257, b"ustar\0", ARCHIVE.format("a tar")),
-    (257, b"ustar  \0", ARCHIVE.format("a tar")),
-    (0, b"PAR1\x15", "it is a Parquet file, so name it .parquet and give `column`"),
-)
+COMPRESSED = "it holds {} data, which is decompressed only once and if the name ends in {}"
+SIGNATURES = {
+    rb"\x1f\x8b\x08": COMPRESSED.format("gzip", ".gz"),
+    rb"BZh[1-9](1AY&SY.{4}[\0-\x06]|\x17rE8P\x90)": COMPRESSED.format("bzip2", ".bz2"),
+    rb"\xfd7zXZ\0": COMPRESSED.format("xz", ".xz"),
+    rb"\x28\xb5\x2f\xfd": COMPRESSED.format("zstd", ".zst"),
+    rb"PK(\x03\x04.{5}\0|\x05\x06\0{16})": ARCHIVE.format("a zip"),
+    rb"7z\xbc\xaf\x27\x1c": ARCHIVE.format("a 7z"),
+    rb".{148}[0-7 ]{6}[0-7 \0][ \0].{101}ustar(  )?\0": ARCHIVE.format("a tar"),
+    rb"PAR1\x15[\0\x04\x06]\x15": "it is a Parquet file, so name it .parquet and give `column`",
+}
 HEAD_SIZE = 265
-_FIRST_BYTES = {signature[0] for offset, signature, _ in SIGNATURES if not offset} | set(b"B")
+_FIRST_TWO_BYTES = {b"\x1f\x8b", b"BZ", b"\xfd7", b"\x28\xb5", b"PK", b"7z", b"PA"}
 
 
 def compression_of(name: str) -> str:
+    """Return the suffix that says how a file is compressed, or "" if it is not."""
     ending = name[name.rfind(".") :].lower()
     return ending if ending in MODULES else ".gz" if ending == ".tgz" else ""
 
 
 def split_suffix(name: str) -> tuple[str, str]:
-    """A name's format and compression, such as (".jsonl", ".gz"). Either may be empty."""
+    """Return a name's format and compression, such as (".jsonl", ".gz"). Either may be empty."""
     compression = compression_of(name)
     _, dot, suffix = name.lower().removesuffix(compression).rpartition(".")
     return (dot + suffix if dot and suffix.isalnum() else ""), compression
@@ -49,14 +54,16 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 def refuse_packed(head: Data) -> None:
     """Given a file's first bytes, stop what would otherwise be counted as garbled text."""
-    if head and (head[0] in _FIRST_BYTES or head[257:262] == b"ustar"):
-        for offset, signature, cause in SIGNATURES:
-            if head[offset : offset + len(signature)] == signature:
+    if bytes(head[:2]) in _FIRST_TWO_BYTES or head[257:262] == b"ustar":
+        import re
+
+        for signature, cause in SIGNATURES.items():
+            if re.match(signature, head, re.DOTALL):
                 raise LineFault(cause)
 
 
 def compress(data: Data, compression: str) -> Data:
-    """One member. Members that are put end to end make a valid file."""
+    """Compress data as one member. Members that are put end to end make a valid file."""
     if not compression:
         return data
     compressed: bytes = import_module(MODULES[compression]).compress(memoryview(data))
@@ -64,44 +71,70 @@ def compress(data: Data, compression: str) -> Data:
 
 
 def decompress(chunks: Iterable[Data], compression: str) -> Iterator[bytes]:
-    """Every member, since the libraries' own readers can stop without a word at a damaged one."""
-    member, is_whole = None, False
+    """Yield the contents of every member. Those of small members are joined into larger chunks."""
+    texts, size = [], 0
+    for text in _decompress_members(chunks, compression):
+        texts.append(text)
+        if (size := size + len(text)) >= MIN_OUTPUT_STEP:
+            yield b"".join(texts)
+            texts, size = [], 0
+    yield b"".join(texts)
+
+
+def _decompress_members(chunks: Iterable[Data], compression: str) -> Iterator[bytes]:
+    """Decompress member by member, since the libraries' readers can stop silently at a bad one.
+
+    At a member's end a decompressor copies all the input that is left over. So each member is
+    given a little at first, and more as it goes on.
+    """
+    new_decompressor = _decompressor_factory(compression)
+    member, is_whole, step = None, False, FIRST_INPUT_STEP
     for chunk in chunks:
-        data = bytes(chunk)
-        while data or (member and not member.needs_input):
-            if not member:
-                if is_whole and compression == ".xz" and not (data := data.lstrip(b"\0")):
-                    break  # xz allows padding
-                member, is_whole = _decompressor(compression), False
-            try:
-                text = member.decompress(data, OUTPUT_STEP)
-            except MemoryError:
-                raise
-            except Exception as error:
-                raise LineFault(f"it is damaged, or not {compression} data ({error})") from None
-            yield text
-            data = b""
-            if member.eof:
-                data, member, is_whole = member.unused_data, None, True
+        view, position = memoryview(chunk), 0
+        while position < len(view):
+            data = bytes(view[position : position + step])
+            position, step = position + len(data), min(4 * step, OUTPUT_STEP)
+            while data or (member and not member.needs_input):
+                if not member:
+                    if is_whole and compression in MAY_BE_PADDED:
+                        data = data.lstrip(b"\0")
+                    if not data:
+                        break
+                    member, is_whole = new_decompressor(), False
+                yield _next_text(member, data, compression)
+                data = b""
+                if member.eof:
+                    data, member, is_whole, step = member.unused_data, None, True, FIRST_INPUT_STEP
     if not is_whole:
         raise LineFault(f"the {compression} data is cut short")
 
 
-def _decompressor(compression: str) -> Any:
+def _next_text(decompressor: Any, data: bytes, compression: str) -> bytes:
+    try:
+        text: bytes = decompressor.decompress(data, OUTPUT_STEP)
+    except MemoryError:
+        raise
+    except Exception as error:  # each library has its own
+        raise LineFault(f"it is damaged, or not {compression} data ({error})") from None
+    return text
+
+
+def _decompressor_factory(compression: str) -> Callable[[], Any]:
     library = import_module(MODULES[compression])
     if compression == ".gz":
-        return library.igzip_lib.IgzipDecompressor(flag=library.igzip_lib.DECOMP_GZIP)
+        return partial(library.igzip_lib.IgzipDecompressor, flag=library.igzip_lib.DECOMP_GZIP)
     if compression == ".bz2":
-        return library.BZ2Decompressor()
+        return partial(library.BZ2Decompressor)
     if compression == ".xz":
-        return library.LZMADecompressor(library.FORMAT_XZ)
-    return library.ZstdDecompressor(options={library.DecompressionParameter.window_log_max: 31})
+        return partial(library.LZMADecompressor, library.FORMAT_XZ)
+    any_window = {library.DecompressionParameter.window_log_max: 31}
+    return partial(library.ZstdDecompressor, options=any_window)
 
 
 def decompress_bzip2_in_threads(
     file: BinaryIO, size: int, n_threads: int
 ) -> Iterator[tuple[bytes, int]]:
-    """Each piece of text, with how far into the file it comes from."""
+    """Yield each chunk of the contents, with how far into the file it comes from."""
     import indexed_bzip2
 
     try:
@@ -111,7 +144,8 @@ def decompress_bzip2_in_threads(
             n_taken = reader.tell_compressed() // 8
     except (ValueError, RuntimeError, EOFError) as error:
         raise LineFault(f"it is damaged or cut short ({error})") from None
-    if n_taken < size:  # it stops without a word at a member that is empty or damaged
+    if n_taken < size:  # it stops without a word at padding, or an empty or damaged member
         file.seek(n_taken)
         rest = (file.read(min(OUTPUT_STEP, size - at)) for at in range(n_taken, size, OUTPUT_STEP))
-        yield from ((text, size) for text in decompress(rest, ".bz2"))
+        before = [compress(b"", ".bz2")] if n_taken else []  # since padding has to follow a member
+        yield from ((text, size) for text in decompress(chain(before, rest), ".bz2"))

@@ -14,6 +14,7 @@ from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import LineFault, brief
 from ..blocks import Text, blocks_of
+from .slices import MAX_ROWS, cell_sizes, is_view, row_ranges
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
@@ -24,6 +25,8 @@ FORMATS = {
     ".parquet": "parquet",
 }  # fmt: skip
 BATCH_BYTES = 1 << 20
+MAX_BATCH_BYTES = 1 << 22  # should all the cells of a batch be as long as the longest
+MAX_DICTIONARY_BYTES = 1 << 23
 
 
 def no_such_column(column: str, columns: Iterable[Any]) -> LineFault:
@@ -31,7 +34,7 @@ def no_such_column(column: str, columns: Iterable[Any]) -> LineFault:
 
 
 def checked_blocks(text: Text, decoding: Decoding) -> Iterator[tuple[int, Data]]:
-    """Whole lines, each block with the number of lines before it."""
+    """Yield whole lines, each block with the number of lines before it."""
     n_lines = 0
     for block in blocks_of(text, LINE_CUTS):
         try:
@@ -43,7 +46,7 @@ def checked_blocks(text: Text, decoding: Decoding) -> Iterator[tuple[int, Data]]
 
 
 def json_rows(lines: Data, first_line: int) -> Iterator[dict[str, Any]]:
-    """The slow way, which also takes NaN and lone surrogates, and knows the line at fault."""
+    """Parse rows the slow way, which takes NaN and lone surrogates and knows the line at fault."""
     import json
 
     for number, line in enumerate(bytes(lines).splitlines(), first_line):
@@ -87,7 +90,7 @@ def _as_texts(values: Iterable[Any]) -> Iterator[str | None]:
 
 
 def parquet_column(file: BinaryIO, column: str, start: float, end: float) -> Iterator[Data]:
-    """The rows between two fractions of the way through the file."""
+    """Yield the text of the rows between two fractions of the way through the file."""
 
     def choose(names: list[str]) -> list[str]:
         if column not in names:
@@ -95,47 +98,88 @@ def parquet_column(file: BinaryIO, column: str, start: float, end: float) -> Ite
         return [column]
 
     for batch in parquet_batches(file, choose, start, end):
-        yield arrow_lines(batch.column(0))
+        yield from arrow_lines(batch.column(0))
 
 
 def parquet_batches(
     file: BinaryIO, choose: Callable[[list[str]], list[str]], start: float, end: float
 ) -> Iterator[Any]:
-    """Of the columns that are chosen from the file's."""
+    """Yield batches of the columns that `choose` picks, between two fractions of the file's rows.
+
+    Long cells may come as a dictionary, for `row_ranges` to cut up before they are spelt out.
+    """
     pa, pq = extras.need("pyarrow"), extras.need("pyarrow.parquet")
+    options = {"buffer_size": BATCH_BYTES, "pre_buffer": False, "page_checksum_verification": True}
     try:
-        parquet = pq.ParquetFile(
-            file, buffer_size=BATCH_BYTES, pre_buffer=False, page_checksum_verification=True
-        )
-        columns = choose(parquet.schema_arrow.names)
-        first, last = (int(parquet.metadata.num_rows * fraction) for fraction in (start, end))
-        row = 0
-        for index in range(parquet.num_row_groups):
-            group = parquet.metadata.row_group(index)
-            at, row = row, row + group.num_rows
-            if max(at, first) < min(row, last):
-                n = max(1, group.num_rows * BATCH_BYTES // max(group.total_byte_size, 1))
-                for batch in parquet.iter_batches(min(n, 1 << 14), [index], columns, False):
-                    yield batch[max(first - at, 0) : last - at]
-                    if (at := at + len(batch)) >= last:
+        plain = pq.ParquetFile(file, **options)
+        columns, metadata = choose(plain.schema_arrow.names), plain.metadata
+        leaves = [i for i in range(metadata.num_columns) if plain.schema.column(i).path in columns]
+        encoded = pq.ParquetFile(file, metadata=metadata, read_dictionary=leaves, **options)
+        first, last = (int(metadata.num_rows * fraction) for fraction in (start, end))
+        group_end = 0
+        for index in range(metadata.num_row_groups):
+            row, group_end = group_end, group_end + metadata.row_group(index).num_rows
+            if max(row, first) < min(group_end, last):
+                for batch in _row_group_batches(plain, encoded, index, columns):
+                    yield batch[max(first - row, 0) : last - row]
+                    if (row := row + len(batch)) >= last:
                         break
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise LineFault(f"it is damaged, or not Parquet ({error})") from None
 
 
-def arrow_lines(array: Any) -> Data:
-    """The cells of an Arrow array as text, with no Python object for each."""
+def _row_group_batches(plain: Any, encoded: Any, index: int, columns: list[str]) -> Iterator[Any]:
+    """Read a row group in batches of bounded size, from one of two readers of the same file.
+
+    The sizes that the file records count a repeated cell only once, so the longest cell matters
+    too. `encoded` keeps dictionaries, and with the first row it gives all of one.
+    """
+    group = plain.metadata.row_group(index)
+    chunks = map(group.column, range(group.num_columns))
+    chunks_read = [chunk for chunk in chunks if chunk.path_in_schema in columns]
+    stored_bytes = sum(chunk.total_uncompressed_size for chunk in chunks_read)
+    n_rows = min(group.num_rows * BATCH_BYTES // max(stored_bytes, 1), MAX_ROWS) or 1
+    encodings = {encoding for chunk in chunks_read for encoding in chunk.encodings}
+    has_shared_prefixes = "DELTA_BYTE_ARRAY" in encodings
+    is_encodable = not encodings & {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+    reader = plain
+    if has_shared_prefixes or encodings & {"PLAIN_DICTIONARY", "RLE_DICTIONARY"}:
+        sampler = encoded if is_encodable else plain
+        sample = next(sampler.iter_batches(1, [index], columns, use_threads=False))
+        cells_seen = (getattr(array, "dictionary", array) for array in sample.columns)
+        longest = max(int(cell_sizes(array).max(initial=1)) for array in cells_seen)
+        if n_rows * longest > MAX_BATCH_BYTES:
+            is_dictionary = any(hasattr(array, "dictionary") for array in sample.columns)
+            if is_dictionary and stored_bytes <= MAX_DICTIONARY_BYTES:
+                reader = encoded
+            else:
+                n_rows = MAX_BATCH_BYTES // longest or 1
+    batches: Iterator[Any] = reader.iter_batches(n_rows, [index], columns, use_threads=False)
+    return batches
+
+
+def arrow_lines(array: Any) -> Iterator[Data]:
+    """Yield the cells of an Arrow array as text, with no Python object for each."""
     pa = extras.need("pyarrow")
-    if array.null_count:
-        array = array.drop_null()
-    if array.type not in (pa.string(), pa.large_string()):
-        try:
-            array = array.cast(pa.large_string(), safe=False).drop_null()
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-            raise LineFault(f"the column holds {array.type}, not text") from None
-    if not len(array):
-        return b""
-    _, offsets, text = array.buffers()
-    offsets = memoryview(offsets).cast("B")
-    width = 4 if array.type == pa.string() else 8
-    return cells.from_arrow(offsets[width * array.offset :], width, len(array), text or b"")
+    if pa.types.is_dictionary(array.type) and is_view(array.type.value_type):
+        dictionary = _as_strings(array.dictionary)  # Arrow cannot pick cells out of views
+        array = pa.DictionaryArray.from_arrays(array.indices, dictionary, safe=False)
+    for rows in row_ranges(array):
+        strings = _as_strings(array[rows])
+        if strings.null_count:
+            strings = strings.drop_null()
+        if len(strings):
+            _, offsets, text = strings.buffers()
+            width = 4 if strings.type == pa.string() else 8
+            offsets = memoryview(offsets).cast("B")[width * strings.offset :]
+            yield cells.from_arrow(offsets, width, len(strings), text or b"")
+
+
+def _as_strings(array: Any) -> Any:
+    pa = extras.need("pyarrow")
+    if array.type in (pa.string(), pa.large_string()):
+        return array
+    try:
+        return array.cast(pa.large_string(), safe=False)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise LineFault(f"the column holds {array.type}, not text") from None

@@ -6,7 +6,7 @@ import csv
 import io
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import extras
@@ -137,4 +137,4 @@ def _cells(rows: bytes, header: Header) -> Iterator[Data]:
                 f"the header has {header.n_columns} cells, but this row has {row.actual_columns}: "
                 f"{brief(row.text, 60)}"
             )
-    return map(arrow_lines, table.column(0).chunks)
+    return chain.from_iterable(map(arrow_lines, table.column(0).chunks))

@@ -1,0 +1,63 @@
+"""Cuts Arrow columns into parts of bounded size.
+
+Dictionaries and views store a repeated cell once, so a small column can stand for gigabytes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ... import extras
+
+MAX_BYTES = 1 << 21  # of the cells in one part, unless it is a single cell
+MAX_ROWS = 1 << 14
+MAX_UNUSED_RATIO = 8  # of the memory that Arrow reserves for a part, to MAX_BYTES
+VIEW_WORDS = 4  # a view is four 32-bit words, and the first is its cell's size
+
+
+def row_ranges(array: Any) -> Iterator[slice]:
+    """Yield ranges that cover an array, each with few enough bytes to be spelt out in full."""
+    dictionary = getattr(array, "dictionary", None)
+    dictionary_sizes = None
+    if dictionary:
+        sizes = cell_sizes(dictionary)  # Arrow reserves the mean size for a row, however short
+        dictionary_sizes = sizes.clip(int(sizes.mean()) // MAX_UNUSED_RATIO)
+    for first in range(0, len(array), MAX_ROWS):
+        rows = array.slice(first, MAX_ROWS)
+        if dictionary_sizes is None:
+            sizes = cell_sizes(rows)
+        else:
+            sizes = dictionary_sizes[rows.indices.fill_null(0).to_numpy()]
+        if sizes.sum() <= MAX_BYTES:
+            yield slice(first, first + len(rows))
+            continue
+        ends, start = sizes.cumsum(), 0
+        while start < len(rows):
+            limit = ends[start] - sizes[start] + MAX_BYTES
+            stop = max(int(ends.searchsorted(limit, "right")), start + 1)
+            yield slice(first + start, first + stop)
+            start = stop
+
+
+def cell_sizes(array: Any) -> Any:
+    """Return the bytes in each cell of text or binary data, and 0 for any other cell."""
+    import numpy as np
+
+    pa = extras.need("pyarrow")
+    first, n = array.offset, len(array)
+    if not n:
+        return np.zeros(0, np.int64)
+    if array.type in (pa.string(), pa.binary()):
+        return np.diff(np.frombuffer(array.buffers()[1], np.int32, first + n + 1)[first:])
+    if array.type in (pa.large_string(), pa.large_binary()):
+        return np.diff(np.frombuffer(array.buffers()[1], np.int64, first + n + 1)[first:])
+    if is_view(array.type):
+        words = np.frombuffer(array.buffers()[1], np.int32, VIEW_WORDS * (first + n))
+        return words[VIEW_WORDS * first :: VIEW_WORDS].clip(0)  # a null's size can be anything
+    return np.full(n, array.type.byte_width if pa.types.is_fixed_size_binary(array.type) else 0)
+
+
+def is_view(arrow_type: Any) -> bool:
+    pa = extras.need("pyarrow")
+    return arrow_type in (pa.string_view(), pa.binary_view())

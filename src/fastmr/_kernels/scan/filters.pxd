@@ -20,4 +20,5 @@ cdef class KeyFilter:
 
     cdef bint has_literals(self, Bytes key) noexcept nogil
     cdef int passes(self, Bytes* key) except -1 nogil
+    cdef int fold_word(self, Bytes key) except -1 with gil
     cdef Entries refine(self, Entries raw)

@@ -43,9 +43,7 @@ cdef class KeyFilter:
         """Fold the key, which stays valid until the next call, and say whether it is kept."""
         self.folded.size = 0
         if self.normalize and not is_ascii(key[0]):
-            with gil:
-                word = normalize_word(to_str(key[0]).lower() if self.lower else to_str(key[0]))
-                append(self.folded, utf8_of(word))
+            self.fold_word(key[0])
             key[0] = contents(self.folded)
         elif self.lower:
             append_lower(self.folded, key[0])
@@ -56,6 +54,10 @@ cdef class KeyFilter:
             return True
         with gil:
             return bool(self.keep(to_str(key[0])))
+
+    cdef int fold_word(self, Bytes key) except -1 with gil:
+        cdef str word = normalize_word(to_str(key).lower() if self.lower else to_str(key))
+        return append(self.folded, utf8_of(word))
 
     cdef Entries refine(self, Entries raw):
         """New entries in place of the raw ones. Keys that became equal are joined by the sort."""

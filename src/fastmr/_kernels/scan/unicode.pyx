@@ -92,7 +92,7 @@ cdef inline size_t next_character(Bytes text, size_t at) noexcept nogil:
     return min(at, text.size)
 
 
-cdef size_t end_of_link(Bytes text, size_t start) noexcept nogil:
+cdef inline size_t end_of_link(Bytes text, size_t start) noexcept nogil:
     """Return the end of the apostrophe at `start`, or of the joiners that begin there."""
     cdef size_t end = start + width_at(text.data + start)
     if role_at(text.data + start) == JOINER:

@@ -15,15 +15,20 @@ SANITIZE = bool(os.environ.get("FASTMR_SANITIZE"))
 
 
 def simd_levels() -> dict[str, list[str]]:
-    """The compiler flags of each build of loops.pyx. simd.pyx chooses among them at run time."""
+    """Return the compiler flags of each build of loops.pyx. simd.pyx chooses one at run time."""
     target = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
+    has_x86 = any(name in target for name in ("x86_64", "amd64", "universal2"))
+    has_arm = any(name in target for name in ("aarch64", "arm64", "universal2"))
     levels: dict[str, list[str]] = {"portable": []}
-    if any(name in target for name in ("x86_64", "amd64", "universal2")):
+    if has_x86 and MSVC:
+        levels |= {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
+    elif has_x86:
         avx2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
         avx512 = [*avx2, "-mavx512f", "-mavx512bw", "-mavx512vl"]
-        levels["avx2"] = ["/arch:AVX2"] if MSVC else avx2
-        levels["avx512"] = ["/arch:AVX512"] if MSVC else avx512
-    if any(name in target for name in ("aarch64", "arm64", "universal2")):
+        x86_only = ["-Xarch_x86_64"] if has_arm else []  # else Clang gives the flag to ARM too
+        for level, flags in {"avx2": avx2, "avx512": avx512}.items():
+            levels[level] = [word for flag in flags for word in (*x86_only, flag)]
+    if has_arm:
         levels["neon"] = []
     return levels
 

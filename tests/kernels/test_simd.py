@@ -18,11 +18,18 @@ SOURCE = [
 ]
 
 
-@pytest.mark.parametrize("level", ["NEON", "PORTABLE"])
+@pytest.mark.parametrize("level", ["NEON", "PORTABLE", "AVX2", "AVX512"])
 def test_arm(level):
+    """A universal2 build compiles the levels of x86 for ARM too."""
     compiler = program("aarch64-linux-gnu-gcc")
     subprocess.run([compiler, *SOURCE, "-static", f"-DSIMD_{level}"], check=True)
     assert subprocess.run([program("qemu-aarch64"), "check"], capture_output=True).stdout == b"ok\n"
+
+
+@pytest.mark.parametrize("level", ["NEON", "PORTABLE"])
+def test_x86_without_its_vectors(level):
+    subprocess.run([program("gcc"), *SOURCE, f"-DSIMD_{level}"], check=True)
+    assert subprocess.run(["./check"], capture_output=True).stdout == b"ok\n"
 
 
 @pytest.mark.parametrize("level", ["AVX2", "AVX512"])

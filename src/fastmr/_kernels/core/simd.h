@@ -10,6 +10,16 @@
 
 #include "platform.h"
 
+/* A universal2 build compiles every level for both x86 and ARM. For the other target a level is
+   plain C, and simd.pyx never chooses it there. */
+#if !defined(__x86_64__) && !defined(_M_X64)
+#undef SIMD_AVX512
+#undef SIMD_AVX2
+#endif
+#if !defined(__aarch64__)
+#undef SIMD_NEON
+#endif
+
 #if defined(SIMD_AVX512) || defined(SIMD_AVX2)
 #include <immintrin.h>
 #define load128(p) _mm_loadu_si128((const __m128i *)(p))
@@ -22,7 +32,8 @@ typedef struct { uint64_t words[4]; } Key;
 
 static const uint8_t ROW_BITS[16] = {1, 2, 4, 8, 16, 32, 64, 128};
 
-/* ---- Chunks. chunk_at_least takes a byte from 0x80 up. ---- */
+/* ---- Chunks. chunk_equal, chunk_at_least and chunk_in each return the mask of the bytes that
+        pass their test. The byte that chunk_at_least compares with must be 0x80 or more. ---- */
 
 #if defined(SIMD_AVX512)
 
@@ -106,8 +117,9 @@ static inline uint64_t chunk_in(Chunk chunk, const uint8_t *rows) {
 
 #endif
 
-/* ---- Writes base + i for each bit i of the mask, then up to 16 values of no meaning, and
-        returns the end of the real ones. `bit_lists` has the set bits of each byte value. ---- */
+/* ---- Positions. write_positions writes base + i for each bit i of the mask, and returns the end
+        of those values. It may write up to 16 more, which mean nothing. `bit_lists` has the set
+        bits of each byte value. ---- */
 
 static inline uint32_t *write_positions(uint32_t *out, uint64_t mask, uint32_t base,
                                         const uint8_t *bit_lists) {
@@ -141,7 +153,7 @@ static inline uint32_t *write_positions(uint32_t *out, uint64_t mask, uint32_t b
     return out;
 }
 
-/* Which bit is the nth set one, from 0. */
+/* Returns the position of the nth set bit, counting from 0. The mask must have that many. */
 static inline int nth_bit(uint64_t mask, size_t n) {
 #if defined(SIMD_AVX512) || defined(SIMD_AVX2)
     return lowest_bit(_pdep_u64((uint64_t)1 << n, mask));
@@ -151,12 +163,25 @@ static inline int nth_bit(uint64_t mask, size_t n) {
 #endif
 }
 
-/* ---- Keys, one at a time and in groups of eight. Only the first 24 bytes of a stored key are
-        read, and there are 4 secrets. A span is a start and an end.
+/* ---- Keys, one at a time and in groups of eight.
 
-        A group has a bit in `narrow` for each key under 16 bytes. Unless it is `wide`, only those
-        fit in it, which halves the work. A key that does not fit has home 0 and never matches.
-        A home is the place of a slot in 8-byte words: 4 * (hash & mask). ---- */
+   A Group takes eight keys through a table lookup without a branch. group_load reads them from
+   eight spans, each a start and an end in the text. group_homes hashes them, with the table's four
+   secrets, to their homes. A home is the place of a key's first slot in 8-byte words, which is
+   4 * (hash & mask). group_match returns a bit for each key that is stored at its home.
+
+   These always hold:
+   - A key "fits" if it has at most 24 bytes in a `wide` group, or under 16 in any other, which
+     halves the work. All three calls on one group must be given the same `wide`.
+   - A key that does not fit has home 0 and never matches. So every home is a valid slot, and the
+     caller has to look up each key that did not match by itself.
+   - A key that fits gets the same hash from group_homes as from key_hash, wide or not. The hash
+     differs between levels, so a table is only ever used by one.
+   - A narrow key ends with a zero inside its first 16 bytes, and a longer stored key has none
+     there. That is why comparing 16 bytes is enough in a group that is not wide.
+   - `narrow` has a bit for each key under 16 bytes, wide or not, to help choose the next `wide`.
+   - Only the first 24 bytes of a slot are read, so its count may change between the calls. Text is
+     read up to 32 bytes from a key's start, so it must be padded. ---- */
 
 #if defined(SIMD_AVX512) || defined(SIMD_AVX2)
 
@@ -170,7 +195,7 @@ static inline int key_equal(const Key *key, const uint64_t *stored) {
                                        _mm_xor_si128(last, load128(key->words + 2)));
     return _mm_testz_si128(differences, differences);
 }
-/* The universal hash NH, which needs only 32-bit products, and then a mix of its bits. */
+/* key_hash is the universal hash NH, which needs only 32-bit products, with its bits then mixed. */
 #define MIXER 0x9E3779B1u
 static inline uint32_t key_hash(const Key *key, const uint64_t *secrets) {
     uint64_t sum = 0;
@@ -182,7 +207,9 @@ static inline uint32_t key_hash(const Key *key, const uint64_t *secrets) {
     return mixed ^ mixed >> 15;
 }
 
-/* Each vector has keys 0 to 3 in its low half, and 4 to 7 in its high half. */
+/* Each vector has some of keys 0 to 3 in its low half, and the same of 4 to 7 in its high half.
+   heads[i] has the first 16 bytes of keys i and i + 4, tails[i] the last 8 of keys 2i and 2i + 1
+   and of those four further on, and `fits` has all ones in the 32-bit lane of each key that does. */
 typedef struct { __m256i heads[4], tails[2], fits; unsigned narrow; } Group;
 #define halves(a, b) _mm256_inserti128_si256(_mm256_castsi128_si256(load128(a)), load128(b), 1)
 #define lane_bits(lanes) _mm256_movemask_ps(_mm256_castsi256_ps(lanes))
@@ -196,7 +223,8 @@ typedef struct { __m256i heads[4], tails[2], fits; unsigned narrow; } Group;
     _mm256_blend_epi32(tail_at(base, places, 4 * step), tail_at(base, places, 5 * step), 0xC0), 0xF0)
 #define both_halves(low, high) _mm256_setr_epi64x(low, high, low, high)
 
-/* Of keys a and b, whose next 8 bytes are at these `offsets`. */
+/* Inverts the bytes of text that lie within their keys, and clears the rest. In each half, the
+   first 8 bytes belong to key a and the next 8 to key b, at these `offsets` from the key's start. */
 static inline __m256i inverted(__m256i text, __m256i sizes, int a, int b, __m256i offsets) {
     __m256i choice = both_halves(a * 0x0404040404040404, b * 0x0404040404040404);
     return _mm256_andnot_si256(text, _mm256_cmpgt_epi8(_mm256_shuffle_epi8(sizes, choice), offsets));

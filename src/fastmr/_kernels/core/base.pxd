@@ -18,12 +18,12 @@ cdef struct Span:  # offsets into a text, the end exclusive
     u32 start
     u32 end
 
-cdef struct Spans:
+cdef struct Spans:  # some spans of one text
     const u8* text
     const Span* items
     size_t n
 
-cdef struct Bytes:
+cdef struct Bytes:  # a view of memory that something else owns
     const u8* data
     size_t size
 
@@ -52,17 +52,20 @@ cdef inline Bytes span_bytes(const u8* text, Span span) noexcept nogil:
 
 
 cdef inline Bytes cell_at(const u8* text, const u8* offsets) noexcept nogil:
-    """Of an Arrow column of large strings."""
+    """Return the cell of an Arrow array of large strings that lies between two offsets."""
     return bytes_at(text + load64(offsets), load64(offsets + 8) - load64(offsets))
 
 
 cdef inline u64 load_up_to_8(const u8* data, size_t size) noexcept nogil:
-    """The first min(size, 8) bytes, then zeros."""
+    """Load a word of the first min(size, 8) bytes, with zeros after them."""
     return load64(data) & load64(first_bytes(min(size, <size_t>8)))
 
 
 cdef inline bint has_any(Bytes text, const char* wanted, size_t n_wanted) noexcept nogil:
-    """Whether one of a few bytes, none of them 0, is in the text. It goes by 8 bytes."""
+    """Say whether the text has one of a few bytes, none of which may be 0.
+
+    It tests a word at a time: XOR turns a wanted byte into a zero, which a subtraction finds.
+    """
     cdef u64 word, other, zeros = 0, ones = <u64>-1 // 255
     cdef size_t i
     while True:
@@ -76,17 +79,17 @@ cdef inline bint has_any(Bytes text, const char* wanted, size_t n_wanted) noexce
 
 
 cdef inline size_t shared_start(Bytes a, Bytes b) noexcept nogil:
-    """The number of bytes before the first in which they differ."""
-    cdef size_t i = 0, most = min(a.size, b.size)
+    """Count the bytes before the first in which they differ."""
+    cdef size_t i = 0, max_shared = min(a.size, b.size)
     cdef u32 differences = differing_bytes(a.data, b.data)
-    while not differences and i + 32 < most:
+    while not differences and i + 32 < max_shared:
         i += 32
         differences = differing_bytes(a.data + i, b.data + i)
-    return min(i + lowest_bit(differences | <u64>1 << 32), most)
+    return min(i + lowest_bit(differences | <u64>1 << 32), max_shared)
 
 
 cdef inline int compare(Bytes a, Bytes b) noexcept nogil:
-    """Negative, zero or positive, in the order of Python's bytes."""
+    """Return a negative number, zero or a positive one, by the order of Python's bytes."""
     cdef size_t n = shared_start(a, b)
     if n < min(a.size, b.size):
         return <int>a.data[n] - <int>b.data[n]
@@ -98,7 +101,10 @@ cdef inline bint equal(Bytes a, Bytes b) noexcept nogil:
 
 
 cdef inline u8* copy_padded(u8* out, Bytes source) noexcept nogil:
-    """Copy in whole vectors, which beats a call for short keys. Returns the end of the copy."""
+    """Copy bytes, and return the end of the copy. Both sides must be padded.
+
+    It copies whole vectors, which beats a call for short keys.
+    """
     cdef size_t done = 32
     memcpy(out, source.data, 32)
     while done < source.size:
@@ -108,6 +114,7 @@ cdef inline u8* copy_padded(u8* out, Bytes source) noexcept nogil:
 
 
 cdef inline u8* put_varint(u8* out, u64 number) noexcept nogil:
+    """Write a number seven bits to a byte, lowest first, and return the end of it."""
     while number >= 0x80:
         out[0] = <u8>number | 0x80
         out += 1
@@ -117,6 +124,7 @@ cdef inline u8* put_varint(u8* out, u64 number) noexcept nogil:
 
 
 cdef inline u64 take_varint(const u8** cursor) noexcept nogil:
+    """Read what `put_varint` wrote, and move the cursor past it."""
     cdef u64 number = 0
     cdef int shift = 0
     while cursor[0][0] >= 0x80:

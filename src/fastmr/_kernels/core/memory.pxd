@@ -26,7 +26,7 @@ cdef class View:
 
 
 cdef inline u8* reserve(Buffer buffer, size_t size) except NULL nogil:
-    """Where `size` more bytes can be written. Earlier pointers into the buffer become stale."""
+    """Return where `size` more bytes can be written. Earlier pointers into the buffer go stale."""
     if buffer.size + size + PADDING > buffer.capacity:
         buffer.grow(buffer.size + size)
     return buffer.data + buffer.size
@@ -39,7 +39,7 @@ cdef inline int append(Buffer buffer, Bytes source) except -1 nogil:
 
 
 cdef inline int append_padded(Buffer buffer, Bytes source) except -1 nogil:
-    """Quicker, for short text that is padded."""
+    """Append text that is padded, which is quicker than `append` if the text is short."""
     copy_padded(reserve(buffer, source.size), source)
     buffer.size += source.size
     return 0
@@ -58,14 +58,17 @@ cdef inline int append_varint(Buffer buffer, u64 number) except -1 nogil:
 
 
 cdef inline int append_big_endian(Buffer buffer, u64 number, size_t size) except -1 nogil:
-    """The low `size` bytes of a number, which then sort as the number does."""
+    """Append the low `size` bytes of a number, highest first, so that they sort as it does."""
     store64(reserve(buffer, 8), byte_swap(number << 64 - 8 * size))
     buffer.size += size
     return 0
 
 
 cdef inline int append_terminated(Buffer buffer, Bytes text) except -1 nogil:
-    """Bytes in a form that keeps their order whatever follows them."""
+    """Append bytes so that they keep their order whatever follows them.
+
+    They end with 00 01, and a zero among them becomes 00 FF.
+    """
     cdef u8* at = reserve(buffer, 2 * text.size + 2)
     cdef size_t i
     for i in range(text.size):
@@ -81,7 +84,7 @@ cdef inline Bytes contents(Buffer buffer) noexcept nogil:
 
 
 cdef inline Bytes utf8_of(object text) except *:
-    """Valid while `text` lives, and not padded."""
+    """Return the UTF-8 of a `str`. It is valid while `text` lives, and it is not padded."""
     cdef Py_ssize_t size
     cdef const char* data = PyUnicode_AsUTF8AndSize(text, &size)
     return bytes_at(<const u8*>data, size)

@@ -1,5 +1,6 @@
 from mmap import mmap
 from typing import TypeAlias
 
-# At run time a Buffer is no kind of bytes, but it is used only as any other buffer is.
+# Anything with the buffer protocol. That includes the kernels' Buffer, which is not listed here
+# because Python code only ever reads one as it would read these.
 Data: TypeAlias = bytes | bytearray | memoryview | mmap

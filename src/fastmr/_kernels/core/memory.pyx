@@ -13,14 +13,15 @@ cdef extern from "platform.h" nogil:
 cdef enum:
     SMALL_PAGE = 1 << 12
     HUGE_PAGE = 1 << 21
-    MAX_ON_HEAP = 1 << 18  # of zeros; fresh pages would be most of the cost of a small job
+    MAX_ON_HEAP = 1 << 18  # for a zeroed buffer: fresh pages would be most of a small job's cost
 
 
 @cython.final
 cdef class Buffer:
-    """Growable bytes. Large ones have pages of their own, which go straight back to the system.
+    """Holds bytes that can grow, always with PADDING more after them.
 
-    Python can read one as a buffer. It must not grow while such a view is in use.
+    A large one has pages of its own, which go straight back to the system. Python can read one as
+    a buffer, and it must not grow while such a view is in use.
     """
 
     def __cinit__(self, initial=b""):
@@ -43,10 +44,12 @@ cdef class Buffer:
         return bytes, (to_bytes(contents(self)),)
 
     cdef int grow(self, size_t needed) except -1 nogil:
+        """Make room for `needed` bytes in all, growing by at least half."""
         cdef size_t capacity = max(needed + PADDING, self.capacity + self.capacity // 2)
         return self.reallocate(capacity, self.has_pages or capacity >= HUGE_PAGE)
 
     cdef int reallocate(self, size_t capacity, bint in_pages) except -1 nogil:
+        """Move the contents to larger memory. A buffer that has pages must keep to them."""
         cdef size_t page = HUGE_PAGE if capacity >= HUGE_PAGE else SMALL_PAGE
         cdef void* data
         if in_pages:
@@ -65,6 +68,7 @@ cdef class Buffer:
         return 0
 
     cdef int reset_to_zeros(self, size_t size) except -1 nogil:
+        """Replace the contents with `size` zeros."""
         self.release()
         self.reallocate(size + PADDING, size > MAX_ON_HEAP)
         if not self.has_pages:

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* lowest_bit and highest_bit need a word that is not 0. fold_multiply is the XOR of the two halves
+   of a 128-bit product. */
 #ifdef _MSC_VER
 #include <intrin.h>
 #define byte_swap _byteswap_uint64
@@ -33,12 +35,12 @@ static inline uint64_t fold_multiply(uint64_t a, uint64_t b) {
 static inline uint64_t load64(const void *p) { uint64_t x; memcpy(&x, p, 8); return x; }
 static inline void store64(void *p, uint64_t x) { memcpy(p, &x, 8); }
 
-/* A mask for the first n of 32 bytes. */
+/* first_bytes(n) points to 32 bytes, of which the first n are all ones and the rest zero. */
 static const uint64_t ONES_THEN_ZEROS[8] = {~0ull, ~0ull, ~0ull, ~0ull};
 #define first_bytes(n) ((const uint8_t *)ONES_THEN_ZEROS + 32 - (n))
 
-/* Of 32 bytes: 0 if they are the same, and else a mask whose lowest bit marks the first that
-   differs. Every x86-64 CPU has these instructions. */
+/* differing_bytes compares 32 bytes. It returns 0 if they are the same, and else a mask whose
+   lowest bit marks the first that differs. Every x86-64 CPU has these instructions. */
 #if defined(__x86_64__) || defined(_M_X64)
 #include <emmintrin.h>
 #define same_16(a, b) (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8( \
@@ -80,7 +82,8 @@ static inline void *pages_grow(void *pages, size_t old_size, size_t size) {
 #define pages_free(pages, size) free(pages)
 #endif
 
-/* Each also asks whether the operating system saves the wide registers. */
+/* Each cpu_has_ macro says whether a level can run: the CPU must have its instructions, and the
+   operating system must save the wide registers. */
 #if defined(_M_X64)
 static inline int cpu_has(int leaf, int index, unsigned bits) {
     int registers[4];

@@ -13,7 +13,7 @@ cdef inline int append_lines(Buffer out, Bytes cell) except -1 nogil:
 
 
 def from_strings(strings, size_t size):
-    """Takes from an iterator until there are `size` bytes. None is skipped."""
+    """Join strings from an iterator as lines, until there are `size` bytes. None is skipped."""
     cdef Buffer out = Buffer()
     cdef bytes encoded
     for string in strings:
@@ -31,7 +31,10 @@ def from_strings(strings, size_t size):
 
 
 def from_arrow(offsets, size_t width, size_t n, text):
-    """Takes `n` cells from the buffers of a string array that has no nulls."""
+    """Join `n` cells as lines, from the buffers of a string array that has no nulls.
+
+    `width` is the size of one offset: 4 bytes, or 8 for large strings.
+    """
     cdef View starts = View(offsets), view = View(text)
     cdef Buffer out = Buffer()
     cdef size_t i, start, end = offset_at(starts, width, 0)
@@ -53,6 +56,7 @@ for letter, byte in zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t'):
 
 
 cdef inline u32 hex_at(const u8* digits) noexcept nogil:
+    """Read four hexadecimal digits, in either letter case."""
     cdef u32 number = 0
     cdef size_t i
     for i in range(4):
@@ -61,7 +65,7 @@ cdef inline u32 hex_at(const u8* digits) noexcept nogil:
 
 
 cdef bint append_unescaped(Buffer out, Bytes body) except -1:
-    """Takes what is between the quotes of a valid string. False at a lone surrogate."""
+    """Append the text between the quotes of a JSON string. Return False at a lone surrogate."""
     cdef u8* to = reserve(out, body.size)
     cdef const u8* at = body.data
     cdef const u8* end = body.data + body.size
@@ -90,7 +94,7 @@ cdef bint append_unescaped(Buffer out, Bytes body) except -1:
 
 
 def from_json(values):
-    """Takes buffers of valid JSON. Returns None unless each is a string of Unicode, or null."""
+    """Join valid JSON values as lines. Return None unless each is a Unicode string, or null."""
     cdef Buffer out = Buffer()
     cdef View view
     cdef size_t start
@@ -115,16 +119,16 @@ cdef inline bint ends_cell(u8 byte, u8 delimiter) noexcept nogil:
 
 
 cdef inline size_t after_last_line(Bytes text, size_t start, size_t end) noexcept nogil:
-    """Just after the last line end between two offsets, or 0."""
+    """Return the offset just after the last line end between two offsets, or 0 if none is."""
     while end > start and text.data[end - 1] not in b"\r\n":
         end -= 1
     return end if end > start else 0
 
 
 def whole_rows(lines, u8 delimiter):
-    """The size of the rows whose quotes are closed, and whether the next row can yet be one.
+    """Return the size of the CSV rows whose quotes are closed, and whether the next is sound.
 
-    It cannot if its quote runs over a line end and stops inside a cell: that quote was a stray
+    It is not if its quote runs over a line end and stops inside a cell: that quote was a stray
     one, and has met the opening quote of a later row.
     """
     cdef View view = View(lines)

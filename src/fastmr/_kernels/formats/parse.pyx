@@ -16,8 +16,8 @@ cpdef enum:  # in place of a CSV file's delimiter
 cdef u64 MAX_TOTAL = (<u64>1 << 63) - 1
 
 
-cdef inline bint is_odd(Bytes text, u8 byte) noexcept nogil:
-    """Whether the byte occurs an odd number of times."""
+cdef inline bint has_odd_number(Bytes text, u8 byte) noexcept nogil:
+    """Say whether the byte occurs an odd number of times."""
     cdef size_t i, n = 0
     for i in range(text.size):
         n += text.data[i] == byte
@@ -25,6 +25,7 @@ cdef inline bint is_odd(Bytes text, u8 byte) noexcept nogil:
 
 
 cdef inline bint strip_end(Bytes* text, const char* end, size_t size) noexcept nogil:
+    """Take `end` off the text, and say whether the text ended with it."""
     if text.size < size or memcmp(text.data + text.size - size, end, size):
         return False
     text.size -= size
@@ -32,7 +33,7 @@ cdef inline bint strip_end(Bytes* text, const char* end, size_t size) noexcept n
 
 
 cdef inline bint strip_number(Bytes* text, u64* number) noexcept nogil:
-    """Take from the end 1 to 19 digits, which cannot overflow."""
+    """Take a number off the end, and say whether it had 1 to 19 digits, which cannot overflow."""
     cdef size_t end = text.size
     cdef u64 power = 1
     number[0] = 0
@@ -45,18 +46,20 @@ cdef inline bint strip_number(Bytes* text, u64* number) noexcept nogil:
 
 @cython.final
 cdef class CountsParser:
-    """Gathers keys and counts in `entries`.
+    """Parses saved keys and counts into `entries`.
 
-    `from_json(line)` gives the key and the count of a line that `save` would not have written so.
+    A line is parsed from its end, since a key may hold the delimiter and a count cannot. Each
+    `take` method returns False if its line is not a key and a count. `from_json(line)` returns the
+    key and the count of any JSON that is not spelt exactly as `save` spells it.
     """
 
     cdef readonly Entries entries
-    cdef readonly size_t position  # in the last block, of the line that it stopped at
+    cdef readonly size_t position  # where the line that `feed` stopped at starts in its block
     cdef object from_json
     cdef u64 total
     cdef Lines lines
     cdef Buffer key
-    cdef readonly Buffer row  # of CSV, while one of its quotes is open
+    cdef readonly Buffer row  # the lines so far of a CSV row whose quote is still open
 
     def __cinit__(self, from_json):
         self.from_json, self.entries, self.lines = from_json, Entries(), Lines()
@@ -86,7 +89,7 @@ cdef class CountsParser:
         return is_taken
 
     def feed_columns(self, offsets, text, numbers):
-        """Take Arrow's buffers. Returns the first row whose number is not a count, if any."""
+        """Take Arrow's buffers, and return the first row whose number is not a count, if any."""
         cdef Buffer ends = Buffer(offsets), padded = Buffer(text), counts = Buffer(numbers)
         cdef Bytes key
         cdef size_t at
@@ -98,10 +101,10 @@ cdef class CountsParser:
                         return to_str(key), <i64>load64(counts.data + at)
 
     cdef inline bint is_unfinished(self, Bytes line) noexcept nogil:
-        """Whether a CSV line ends inside its key's quotes."""
+        """Say whether a CSV line ends inside its key's quotes."""
         if self.row.size:
-            return not is_odd(line, b'"')
-        return line.data[0] == b'"' and is_odd(line, b'"')
+            return not has_odd_number(line, b'"')
+        return line.data[0] == b'"' and has_odd_number(line, b'"')
 
     cdef inline bint take_tsv(self, Bytes line) except -1 nogil:
         cdef u64 count
@@ -158,7 +161,10 @@ cdef class CountsParser:
         return self.take(contents(self.key), count)
 
     cdef inline bint unescape(self, Bytes* text, u8 escape) except -1 nogil:
-        """Drop the escape before a quote or itself. False if either is there in another way."""
+        """Drop each escape that is before a quote or another escape.
+
+        Return False if the text has a bare quote, or an escape before anything else.
+        """
         if not has_any(text[0], b'"\\', 1 + (escape != b'"')):
             return True
         self.key.size = 0
@@ -177,6 +183,7 @@ cdef class CountsParser:
         return True
 
     cdef inline bint take(self, Bytes key, u64 count) except -1 nogil:
+        """Add an entry, unless its count is 0. Return False if the total would overflow."""
         if count > MAX_TOTAL - self.total:
             return False
         if count:

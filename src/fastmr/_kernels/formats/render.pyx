@@ -17,7 +17,7 @@ from fastmr.errors import LineBreak
 
 cdef enum:
     MAX_DIGITS = 20
-    FRAME = 64  # room for a line's punctuation, and for a count
+    LINE_OVERHEAD = 64  # bytes for a line's punctuation, and for a count
     MAX_ESCAPE = 6  # the bytes that one byte can become
 
 cdef struct Cell:
@@ -26,6 +26,7 @@ cdef struct Cell:
 
 
 cdef inline u8* put_decimal(u8* out, u64 number) noexcept nogil:
+    """Write a number, and return its end, as every `put` does. It may write past that end."""
     cdef u8 digits[2 * MAX_DIGITS]
     cdef size_t first = MAX_DIGITS
     if number < 10:
@@ -45,11 +46,13 @@ cdef inline u8* put_literal(u8* out, const char* literal, size_t size) noexcept 
 
 
 cdef inline u8* put_if(bint is_wanted, u8* out, u8 byte) noexcept nogil:
+    """Write a byte in any case, to save a branch, but move past it only if it is wanted."""
     out[0] = byte
     return out + is_wanted
 
 
 cdef inline u8* put_csv(u8* out, Cell cell, const u32* specials, size_t n) noexcept nogil:
+    """Write a CSV cell, given the positions of the `n` bytes in it that call for quotes."""
     cdef const u8* text = cell.bytes.data
     cdef size_t i, done = 0
     out = put_if(n > 0, out, b'"')
@@ -62,6 +65,7 @@ cdef inline u8* put_csv(u8* out, Cell cell, const u32* specials, size_t n) noexc
 
 
 cdef inline u8* put_json(u8* out, Cell cell, const u32* specials, size_t n) noexcept nogil:
+    """Write a JSON value, given the positions of the `n` bytes in it that need an escape."""
     cdef const char* hex_digits = b"0123456789abcdef"
     cdef const u8* text = cell.bytes.data
     cdef size_t i, done = 0
@@ -102,13 +106,14 @@ cdef class Renderer:
         self.positions, self.digits, self.described = Buffer(), Buffer(), Buffer()
 
     def lines(self, Run run not None, u32 n_parts=1, describe=None):
-        """The lines of each of Hadoop's partitions."""
+        """Return a buffer of lines for each of Hadoop's partitions."""
         cdef list parts = [Buffer() for _ in range(n_parts)]
         cdef Buffer out
         cdef Cursor cursor = run.cursor()
         cdef Record record
         cdef Cell key, value
-        cdef u8* digits = reserve(self.digits, FRAME)
+        cdef u8* digits = reserve(self.digits, LINE_OVERHEAD)
+        cdef u8* value_digits = digits + LINE_OVERHEAD // 2
         cdef PyObject** outs = PySequence_Fast_ITEMS(parts)
         cdef size_t part = 0
         for out in parts:
@@ -122,17 +127,19 @@ cdef class Renderer:
                     self.put_line(<Buffer>outs[part], key, count_cell(digits, record), True)
         while advance(&cursor, &record):
             if not (
-                simple(record.key, digits, &key) and simple(record.payload, digits + 32, &value)
+                plain_cell(record.key, digits, &key)
+                and plain_cell(record.payload, value_digits, &value)
             ):
-                self.ask(describe, record, &key, &value)
+                self.describe_cells(describe, record, &key, &value)
             if n_parts > 1:
                 part = partition_of(java_hash(key.bytes, 1), n_parts)
             self.put_line(<Buffer>outs[part], key, value, False)
-        if not (self.is_csv or self.is_json or has_only(self.loops, parts, run.n_records)):
+        if not (self.is_csv or self.is_json) and has_line_break(self.loops, parts, run.n_records):
             raise LineBreak
         return parts
 
-    cdef int ask(self, describe, Record record, Cell* key, Cell* value) except -1:
+    cdef int describe_cells(self, describe, Record record, Cell* key, Cell* value) except -1:
+        """Have Python make the cells of a pair. They are valid until the next call."""
         from_key, from_value = describe(to_bytes(record.key), to_bytes(record.payload))
         self.described.size = 0
         append(self.described, utf8_of(from_key[0]))
@@ -146,7 +153,7 @@ cdef class Renderer:
     cdef inline int put_line(self, Buffer out, Cell key, Cell value, bint is_count) except -1 nogil:
         if self.is_json or self.is_csv:
             return self.put_escaped(out, key, value, is_count)
-        cdef u8* at = reserve(out, FRAME + key.bytes.size + value.bytes.size)
+        cdef u8* at = reserve(out, LINE_OVERHEAD + key.bytes.size + value.bytes.size)
         at = put_literal(copy_padded(at, key.bytes), b"\t", 1)
         at = put_literal(copy_padded(at, value.bytes), b"\n", 1)
         out.size = at - out.data
@@ -154,7 +161,7 @@ cdef class Renderer:
 
     cdef int put_escaped(self, Buffer out, Cell key, Cell value, bint is_count) except -1 nogil:
         cdef size_t size = key.bytes.size + value.bytes.size
-        cdef u8* at = reserve(out, FRAME + (MAX_ESCAPE if self.is_json else 2) * size)
+        cdef u8* at = reserve(out, LINE_OVERHEAD + (MAX_ESCAPE if self.is_json else 2) * size)
         if self.is_json:
             at = self.put_cell(put_literal(at, b'{"key": ', 8), key)
             at = put_literal(at, b', "count": ' if is_count else b', "value": ', 11)
@@ -176,7 +183,7 @@ cdef inline Cell count_cell(u8* digits, Record record) noexcept nogil:
     return Cell(bytes_at(digits, put_decimal(digits, record.count) - digits), False)
 
 
-cdef inline bint simple(Bytes encoded, u8* digits, Cell* cell) noexcept nogil:
+cdef inline bint plain_cell(Bytes encoded, u8* digits, Cell* cell) noexcept nogil:
     """Make the cell of a `str` or an `int`, and say whether the value was one."""
     cdef const u8* at = encoded.data + 1
     cdef i64 number
@@ -193,11 +200,11 @@ cdef inline bint simple(Bytes encoded, u8* digits, Cell* cell) noexcept nogil:
     return True
 
 
-cdef bint has_only(Loops loops, list parts, size_t n_lines) except -1:
-    """Whether no key or value brought a line break of its own."""
+cdef bint has_line_break(Loops loops, list parts, size_t n_lines) except -1:
+    """Say whether a key or a value has brought a line break of its own into `n_lines` of TSV."""
     cdef Buffer part
     for part in parts:
         if memchr(part.data, b"\r", part.size):
-            return False
+            return True
         n_lines -= loops.count_line_ends(contents(part))
-    return n_lines == 0
+    return n_lines != 0

@@ -428,12 +428,15 @@ def test_repeated_cells_in_memory_are_spelt_out_a_few_at_a_time(column):
 
 
 @linux_only
-@pytest.mark.parametrize("layout", ["dictionary", "typed dictionary", "delta"])
+@pytest.mark.parametrize("layout", ["dictionary", "typed dictionary", "large dictionary", "delta"])
 def test_a_small_parquet_file_of_long_repeated_cells(layout):
     cells, options = REPEATS["dictionary"](), {"store_schema": layout == "typed dictionary"}
     if layout == "delta":
         cells = pa.chunked_array([pa.array([LONG_CELL] * 100)] * 30 + [["a"] * 3000])
         options |= {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    elif layout == "large dictionary":  # distinct blank cells, which add no words
+        blanks = pa.array([" " * size for size in range(3500)]).dictionary_encode()
+        cells = pa.concat_arrays([cells, blanks.cast(cells.type)])
     pq.write_table(pa.table({"text": cells}), "a.parquet", **options)
     pq.write_table(pa.table({"text": ["a"]}), "small.parquet")
     baseline = peak_memory("small.parquet", "--column=text", "-o", "a.tsv")

@@ -20,6 +20,7 @@ MAY_BE_PADDED = (".gz", ".bz2", ".xz")  # with zeros after a member, as their ow
 OUTPUT_STEP = 1 << 19
 MIN_OUTPUT_STEP = 1 << 16
 FIRST_INPUT_STEP = 1 << 10  # of each member
+MIN_THREADED_MEMBER = 1 << 12  # bytes of bzip2; one thread is quicker for smaller members
 
 # How files that are not text begin, and what to tell the user. Where a format's magic number could
 # be the start of a text, the pattern goes on into the binary fields of its header.
@@ -137,15 +138,19 @@ def decompress_bzip2_in_threads(
     """Yield each chunk of the contents, with how far into the file it comes from."""
     import indexed_bzip2
 
-    try:
-        with indexed_bzip2.open(file, parallelization=n_threads) as reader:
-            while text := reader.read(2 * OUTPUT_STEP):
-                yield text, reader.tell_compressed() // 8
-            n_taken = reader.tell_compressed() // 8
-    except (ValueError, RuntimeError, EOFError) as error:
-        raise LineFault(f"it is damaged or cut short ({error})") from None
-    if n_taken < size:  # it stops without a word at padding, or an empty or damaged member
+    head, n_taken = file.read(OUTPUT_STEP), 0
+    file.seek(0)
+    n_members = head.count(b"1AY&SY")  # each has this near its start
+    if n_members * MIN_THREADED_MEMBER <= len(head):
+        try:
+            with indexed_bzip2.open(file, parallelization=n_threads) as reader:
+                while text := reader.read(2 * OUTPUT_STEP):
+                    yield text, reader.tell_compressed() // 8
+                n_taken = reader.tell_compressed() // 8
+        except (ValueError, RuntimeError, EOFError) as error:
+            raise LineFault(f"it is damaged or cut short ({error})") from None
+    if n_taken < size:  # threads stop without a word at padding, or an empty or damaged member
         file.seek(n_taken)
         rest = (file.read(min(OUTPUT_STEP, size - at)) for at in range(n_taken, size, OUTPUT_STEP))
         before = [compress(b"", ".bz2")] if n_taken else []  # since padding has to follow a member
-        yield from ((text, size) for text in decompress(chain(before, rest), ".bz2"))
+        yield from ((text, file.tell()) for text in decompress(chain(before, rest), ".bz2"))

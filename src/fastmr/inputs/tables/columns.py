@@ -24,9 +24,10 @@ FORMATS = {
     ".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "tsv",
     ".parquet": "parquet",
 }  # fmt: skip
+SHARING_ENCODINGS = {"PLAIN_DICTIONARY", "RLE_DICTIONARY", "DELTA_BYTE_ARRAY"}  # of Parquet
 BATCH_BYTES = 1 << 20
 MAX_BATCH_BYTES = 1 << 22  # should all the cells of a batch be as long as the longest
-MAX_DICTIONARY_BYTES = 1 << 23
+MAX_DICTIONARY_BYTES = 1 << 22  # of a column that is read as a dictionary, which is held whole
 
 
 def no_such_column(column: str, columns: Iterable[Any]) -> LineFault:
@@ -131,31 +132,30 @@ def parquet_batches(
 def _row_group_batches(plain: Any, encoded: Any, index: int, columns: list[str]) -> Iterator[Any]:
     """Read a row group in batches of bounded size, from one of two readers of the same file.
 
-    The sizes that the file records count a repeated cell only once, so the longest cell matters
-    too. `encoded` keeps dictionaries, and with the first row it gives all of one.
+    The sizes that the file records count a repeated cell only once. So a small column is read by
+    `encoded`, which keeps it as a dictionary, and the batches of a large one are sized for the
+    longest cell that its first row brings along.
     """
     group = plain.metadata.row_group(index)
     chunks = map(group.column, range(group.num_columns))
     chunks_read = [chunk for chunk in chunks if chunk.path_in_schema in columns]
     stored_bytes = sum(chunk.total_uncompressed_size for chunk in chunks_read)
     n_rows = min(group.num_rows * BATCH_BYTES // max(stored_bytes, 1), MAX_ROWS) or 1
-    encodings = {encoding for chunk in chunks_read for encoding in chunk.encodings}
-    has_shared_prefixes = "DELTA_BYTE_ARRAY" in encodings
-    is_encodable = not encodings & {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
-    reader = plain
-    if has_shared_prefixes or encodings & {"PLAIN_DICTIONARY", "RLE_DICTIONARY"}:
-        sampler = encoded if is_encodable else plain
-        sample = next(sampler.iter_batches(1, [index], columns, use_threads=False))
-        cells_seen = (getattr(array, "dictionary", array) for array in sample.columns)
-        longest = max(int(cell_sizes(array).max(initial=1)) for array in cells_seen)
-        if n_rows * longest > MAX_BATCH_BYTES:
-            is_dictionary = any(hasattr(array, "dictionary") for array in sample.columns)
-            if is_dictionary and stored_bytes <= MAX_DICTIONARY_BYTES:
-                reader = encoded
-            else:
-                n_rows = MAX_BATCH_BYTES // longest or 1
-    batches: Iterator[Any] = reader.iter_batches(n_rows, [index], columns, use_threads=False)
-    return batches
+
+    def batches(reader: Any, n_rows: int) -> Any:
+        return reader.iter_batches(n_rows, [index], columns, use_threads=False)
+
+    for chunk in chunks_read:
+        if "BYTE_ARRAY" in chunk.physical_type and SHARING_ENCODINGS & set(chunk.encodings):
+            is_delta = any(encoding.startswith("DELTA") for encoding in chunk.encodings)
+            is_encodable = chunk.physical_type == "BYTE_ARRAY" and not is_delta
+            if is_encodable and stored_bytes <= MAX_DICTIONARY_BYTES:
+                yield from batches(encoded, MAX_ROWS)
+                return
+            sample = next(batches(encoded if is_encodable else plain, 1))[chunk.path_in_schema]
+            longest = cell_sizes(getattr(sample, "dictionary", sample)).max(initial=1)
+            n_rows = min(n_rows, MAX_BATCH_BYTES // int(longest) or 1)
+    yield from batches(plain, n_rows)
 
 
 def arrow_lines(array: Any) -> Iterator[Data]:

@@ -1,12 +1,18 @@
-"""What user code can know about the record that it was given."""
+"""Readies a worker for user code, and tells that code about the record that it was given."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from operator import index
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 
-from .errors import Error
+from .errors import Error, JobError, OptionError, brief
+
+if TYPE_CHECKING:
+    from .module_globals import ModuleGlobals
 
 BUILT_IN_COUNTERS = (
     "map_input_records", "map_output_records", "reduce_input_groups", "reduce_output_records",
@@ -14,7 +20,10 @@ BUILT_IN_COUNTERS = (
 
 
 class Context:
-    """`path`, `offset` and `source_index` describe a mapper's record; elsewhere they are None."""
+    """Holds a task's counters, and the place of its current record.
+
+    `path`, `offset` and `source_index` describe a mapper's record; elsewhere they are None.
+    """
 
     def __init__(self) -> None:
         self.path: str | None = None
@@ -35,6 +44,51 @@ class Context:
 
 
 CURRENT: ContextVar[Context] = ContextVar("fastmr.context")
+
+
+class Setup:
+    """Readies each worker once for a job's user code, and gives each task a Context.
+
+    Put it in the same Shipment as the job's functions, so that they share their globals, and run
+    them inside `running()`. When it is pickled, it takes the caller's ModuleGlobals along.
+    """
+
+    def __init__(
+        self, function: Callable[[], object] | None, module_globals: ModuleGlobals | None = None
+    ) -> None:
+        if function is not None and not callable(function):
+            raise OptionError(f"`setup` must be a function, not {brief(function)}")
+        self._function, self._module_globals = function, module_globals
+        self._is_ready = False
+        self._lock = Lock()  # a cluster's worker can run several tasks at once, and all must wait
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .module_globals import ModuleGlobals
+
+        return Setup, (self._function, self._module_globals or ModuleGlobals())
+
+    @contextmanager
+    def running(self) -> Iterator[Context]:
+        """Run `setup` if this worker has not, and make `context()` work until the block ends."""
+        token = CURRENT.set(context := Context())
+        try:
+            with self._lock:
+                if not self._is_ready:
+                    self._ready_worker()
+                    context.counters.clear()  # they would depend on the number of workers
+            yield context
+        finally:
+            CURRENT.reset(token)
+
+    def _ready_worker(self) -> None:
+        if self._module_globals:
+            self._module_globals.install()
+        try:
+            if self._function:
+                self._function()
+        except (Exception, SystemExit) as error:
+            raise JobError.caused_by(error, "setup failed") from error
+        self._is_ready = True
 
 
 def context() -> Context:

@@ -52,7 +52,7 @@ class JobError(Error):
 
     @classmethod
     def caused_by(cls, cause: BaseException | None, what_happened: str) -> JobError:
-        """With the user's own part of the traceback."""
+        """Make an error whose message ends with the user's own part of the traceback."""
         import traceback
 
         assert cause is not None
@@ -109,11 +109,15 @@ def brief(thing: Any, limit: int = 200) -> str:
 
 
 def whole_number(option: str, value: Any, least: int = 1) -> int:
-    """The value of an option, checked."""
+    """Check an option's value, and return it as an int."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or not least <= value < 2**63:
         raise OptionError(f"`{option}` must be a whole number from {least} up, not {brief(value)}")
     return int(value)
 
 
 def _is_ours(filename: str) -> bool:
-    return filename.startswith(__file__.removesuffix("errors.py")) or "_kernels" in filename
+    """Say whether a frame is fastmr's. A kernel's has the path that it was compiled from."""
+    is_kernel = "fastmr/_kernels/" in filename.replace("\\", "/") and filename.endswith(
+        (".pyx", ".pxd")
+    )
+    return is_kernel or filename.startswith(__file__.removesuffix("errors.py"))

@@ -29,46 +29,42 @@ MAX_ARRIVED = 8  # a cluster's workers outlive their jobs
 
 
 class Shipment(Generic[T]):
-    """Objects that are pickled together, so that they share globals, and unpickled only once."""
+    """Pickles objects together, so that they share globals, and unpickles them only once."""
 
     def __init__(self, contents: T) -> None:
         self.contents = contents
         self.classes: dict[bytes, type] = {}
-        self._packed: tuple[bytes, bytes] | None = None
+        self._pickled: tuple[bytes, bytes] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._packed is None:
-            self._packed = os.urandom(16), self._pack()
-        return _arrive, self._packed
+        if self._pickled is None:
+            self._pickled = os.urandom(16), self._pickle()
+        return _arrive, self._pickled
 
-    def _pack(self) -> bytes:
+    def _pickle(self) -> bytes:
         import linecache
 
         import cloudpickle
 
         classes = self.classes
 
-        class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+        class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
             def reducer_override(self, thing: Any) -> Any:
                 if isinstance(thing, type) and not _is_importable(thing):
                     token = _tokens.setdefault(thing, os.urandom(8))
                     classes[token] = _classes[token] = thing
                 if isinstance(thing, CodeType):  # cloudpickle would drop its file's name
-                    cell = linecache.cache.get(
-                        thing.co_filename
-                    )  # a notebook's source is only here
-                    return _load_code, (
-                        marshal.dumps(thing),
-                        cell if cell and len(cell) > 1 else None,
-                    )
+                    cached = linecache.cache.get(thing.co_filename, ())
+                    source = cached if len(cached) > 1 else None  # a notebook's is only there
+                    return _load_code, (marshal.dumps(thing), source)
                 if isinstance(thing, CACHED) and not _is_importable(thing):  # it pickles by name
                     return _cached, (thing.__wrapped__, thing.cache_parameters())
                 return super().reducer_override(thing)
 
-        packer = Packer(file := io.BytesIO())
+        pickler = CodePickler(file := io.BytesIO())
         try:
-            packer.dump(self.contents)
-            packer.dump(dict(classes))
+            pickler.dump(self.contents)
+            pickler.dump(dict(classes))
         except Exception as error:
             raise JobError(
                 f"the job's functions, or something that they use, cannot be sent to the workers: "
@@ -77,16 +73,16 @@ class Shipment(Generic[T]):
         return file.getvalue()
 
 
-def _arrive(token: bytes, packed: bytes) -> Shipment[Any]:
+def _arrive(token: bytes, pickled: bytes) -> Shipment[Any]:
     if token not in _arrived:
-        unpickler = pickle.Unpickler(io.BytesIO(packed))
+        unpickler = pickle.Unpickler(io.BytesIO(pickled))
         try:
             shipment = Shipment(unpickler.load())
         except Exception as error:
             raise JobError.caused_by(error, "a worker could not load the job's code") from error
         shipment.classes = unpickler.load()
-        for class_token, kind in shipment.classes.items():
-            _tokens[kind], _classes[class_token] = class_token, kind
+        for class_token, shipped in shipment.classes.items():
+            _tokens[shipped], _classes[class_token] = class_token, shipped
         for old in list(_arrived)[:-MAX_ARRIVED]:
             _arrived.pop(old, None)
         _arrived.setdefault(token, shipment)
@@ -106,9 +102,9 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return lru_cache(**parameters)(function)
 
 
-def _is_importable(kind: Any) -> bool:
-    module = kind.__module__
-    return module != "__main__" and module in sys.modules and "<locals>" not in kind.__qualname__
+def _is_importable(thing: Any) -> bool:
+    module = thing.__module__
+    return module != "__main__" and module in sys.modules and "<locals>" not in thing.__qualname__
 
 
 def _class_for(token: bytes) -> type:
@@ -136,7 +132,7 @@ def dumps(value: Any) -> bytes:
 
 
 class Failure:
-    """An exception on its way out of a worker, with the cause that pickle would leave behind."""
+    """Carries an exception out of a worker, with the cause that pickle would leave behind."""
 
     def __init__(self, error: BaseException) -> None:
         cause = error.__cause__
@@ -156,23 +152,23 @@ class Failure:
 class _Uninitialized(NamedTuple):
     """Pickles an exception whose `__init__` does not take its `args`."""
 
-    kind: type[BaseException]
+    error_type: type[BaseException]
     args: tuple[Any, ...]
     attributes: dict[str, Any]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _new_exception, (self.kind, self.args), self.attributes
+        return _new_exception, (self.error_type, self.args), self.attributes
 
 
-def _new_exception(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
-    return kind.__new__(kind, *args)
+def _new_exception(error_type: type[BaseException], args: tuple[Any, ...]) -> BaseException:
+    return error_type.__new__(error_type, *args)
 
 
 def _pickled_exception(error: BaseException) -> bytes:
     whole = _Uninitialized(type(error), error.args, vars(error))
-    for form in (error, whole, _Uninitialized(type(error), (str(error),), {})):
+    for candidate in (error, whole, _Uninitialized(type(error), (str(error),), {})):
         try:
-            if str(pickle.loads(pickled := dumps(form))) == str(error):
+            if str(pickle.loads(pickled := dumps(candidate))) == str(error):
                 return pickled
         except Exception:
             continue

@@ -7,11 +7,12 @@ import sys
 import threading
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 import reference
-from helpers import cli, many_words, parts, python, write
+from helpers import cli, linux_only, many_words, parts, peak_memory, python, refusal, write
 
 import fastmr
 
@@ -237,7 +238,7 @@ points = run(lambda _: [(Pair(1, 2), Point(3))], reducer="list")
 print(type(key) is Pair, value == [Point(3)])
 """
     assert python(script).splitlines() == [
-        "body", "(1, (1, '1', '1'))", "(2, (2, '2', '2'))", "('x', 'loaded')", "True True",
+        "body", "(1, (1, '1', '1'))", "(2, (1, '2', '2'))", "('x', 'loaded')", "True True",
     ]  # fmt: skip
 
 
@@ -294,3 +295,94 @@ def test_a_job_file_named_like_a_standard_module():
         write(f"jobs/{name}.py", "import random, helper\ndef mapper(a): yield a, helper.one()")
     write("jobs/helper.py", "def one(): return 1")
     assert cli("run", "jobs/random.py", write("a.txt", "a")).stdout == b"a\t1\n"
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_changes_to_the_users_own_modules_reach_the_workers(workers):
+    write("rules.py", """
+import threading
+WORDS, LIMIT, SEEN, LOCKS = {"dog"}, 1, [], [threading.Lock()]
+def is_wanted(word, words=WORDS): return word in words
+""")  # fmt: skip
+    write("package/late.py", "import package.plugins\npackage.plugins.NAMES.append(1)\nSIZES = {}")
+    write("package/plugins.py", "NAMES = []")
+    write("unused.py", "print('imported', file=open('log', 'a'))\nN = 1")
+    script = f"""
+import fastmr, rules, unused, package.late
+rules.WORDS.add("cat")
+rules.LIMIT, rules.NEW, package.late.SIZES["a"] = 2, ("new",), [1.5]
+def setup():
+    rules.SEEN.append("setup")
+def mapper(word):
+    import package.late as late, package.plugins as plugins
+    yield word, (rules.is_wanted(word), rules.LIMIT, rules.NEW, rules.SEEN, late.SIZES)
+    yield word, plugins.NAMES
+print(*fastmr.map_reduce(fastmr.texts(["cat"]), mapper, setup=setup, workers={workers}))
+"""
+    assert python(script) == "('cat', (True, 2, ('new',), ['setup'], {'a': [1.5]})) ('cat', [1])\n"
+    assert Path("log").read_text() == "imported\n"
+
+
+@pytest.mark.parametrize(
+    ("extra", "advice"),
+    [
+        ("def reduce(key, values): pass", "name it reducer"),
+        ("combine = lambda key, values: []", "name it combiner"),
+        ("def mapper_init(): pass", "name it setup"),
+        ("def mapper_final(): pass", "emit pairs from mapper"),
+        ("SORT_VALUES = True", "name it sort_values"),
+    ],
+)
+def test_a_part_of_a_job_file_is_not_ignored_for_its_name(extra, advice):
+    job = write("job.py", f"def mapper(line): yield line, 1\n{extra}")
+    assert advice in refusal("run", job, lines("a"), status=2)
+
+
+def test_a_job_file_may_import_reduce_and_have_helpers_of_any_name():
+    job = "from functools import reduce\ndef cleanup(a): return a * 2\n"
+    job += "def mapper(line): yield cleanup(line), 1"
+    assert cli("run", write("job.py", job), lines("a")).stdout == b"aa\t1\n"
+
+
+def test_a_traceback_is_shown_whatever_its_path():
+    job = write("fastmr_kernels/_kernels/job.py", "def mapper(line):\n    yield line, int(line)\n")
+    assert cli("run", job, lines("x"), status=1).stderr.count(b"line 2, in mapper") == 1
+
+
+def test_numpy_times_are_saved_as_times():
+    times = np.array(["2020-01-01T00:00:01", "2020-01-01T00:00:01.000000001"], "M8[ns]")
+    result = fastmr.map_reduce(lines(0, 1), lambda i: [(times[int(i)], 1)], "sum", workers=0)
+    result.save("out.tsv")
+    assert Path("out.tsv").read_text() == f"2020-01-01T00:00:01\t1\n{times[1]}\t1\n"
+    assert list(result.to_arrow()["key"].to_numpy()) == list(times)
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("value", "n", "rest"),
+    [
+        ("'x' * 200", 1_000_000, "sort_values = True"),
+        ("n % 999", 3_000_000, "sort_values = True"),
+        ("b'x' * 200", 1_000_000, "def combiner(k, values): return [(k, v) for v in values]"),
+        ("Decimal(n) if n else 0.5", 600_000, "reducer = 'sum'"),
+        ("float(n or 'nan')", 3_000_000, "reducer = 'max'"),
+    ],
+)
+def test_one_large_group_stays_near_the_budget(value, n, rest):
+    job = f"""
+from decimal import Decimal
+def mapper(line):
+    for n in range({n}):
+        yield "k", {value}
+def reducer(key, values):
+    yield key, sum(1 for _ in values)
+{rest}
+"""
+    assert peak_memory("run", write("job.py", job), lines("a"), "-o", "out.tsv") < 90
+
+
+@linux_only
+def test_a_long_line_costs_a_mapper_under_three_times_its_size():
+    job = write("job.py", "def mapper(line): yield 'size', len(line)")
+    assert peak_memory("run", job, lines("x" * (60 << 20)), "-o", "out.tsv") < 3 * 60
+    assert Path("out.tsv").read_text() == f"size\t{60 << 20}\n"

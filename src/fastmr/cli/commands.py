@@ -9,14 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from ..errors import JobError, OptionError
+from ..errors import OptionError
 from ..inputs.lists import read_lines
 from ..jobs.base import Job
 from ..storage import LOCAL
 from .delivery import Delivery
-
-JOB_FILE_NAMES = ("reducer", "combiner", "setup", "sort_values")
-STANDARD = ("lib-dynload", "DLLs", "Lib")  # the last folders of the standard library
 
 
 def execute(options: dict[str, Any]) -> None:
@@ -64,25 +61,10 @@ def _counting_job(command: str, options: dict[str, Any]) -> Job:
 
 def _python_job(options: dict[str, Any]) -> Job:
     from ..jobs.python.job import MapReduceJob
+    from ..jobs.python.job_file import load_job_file
 
-    with open(path := options.pop("job"), "rb") as file:
-        source = file.read()
-    # After the standard library, so that a job or its neighbour may be called random.py.
-    standard = [i for i, folder in enumerate(sys.path) if os.path.basename(folder) in STANDARD]
-    sys.path.insert(max(standard, default=-1) + 1, os.path.dirname(os.path.abspath(path)))
-    # Under the name of no module, its functions travel by value, and its body runs only here.
-    sys.modules["__job__"] = module = type(sys)("__job__")
-    module.__file__, names = path, vars(module)
-    try:
-        exec(compile(source, path, "exec", dont_inherit=True), names)
-    except (Exception, SystemExit) as error:
-        raise JobError.caused_by(error, f"{path} could not be loaded") from error
-    finally:
-        del sys.modules["__job__"]
-    if "mapper" not in names:
-        raise OptionError(f"{path} must define a function named mapper")
-    defined = {name: names[name] for name in JOB_FILE_NAMES if name in names}
-    return MapReduceJob(mapper=names["mapper"], **(defined | options))
+    parts = load_job_file(options.pop("job"))
+    return MapReduceJob(**(parts | options))
 
 
 def _stream_job(options: dict[str, Any]) -> Job:

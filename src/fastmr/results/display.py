@@ -9,7 +9,7 @@ from ..errors import brief
 
 
 def visible(text: str) -> str:
-    """With escapes in place of control and other invisible characters."""
+    """Return text with escapes in place of control and other invisible characters."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -19,3 +19,8 @@ cdef inline Bytes take_sized(const u8** cursor) noexcept nogil:
 cdef inline i64 take_integer(const u8** cursor) noexcept nogil:
     cdef u64 zigzag = take_varint(cursor)
     return <i64>(zigzag >> 1) ^ -<i64>(zigzag & 1)
+
+
+cdef inline size_t decoded_size(size_t encoded_size) noexcept nogil:
+    """Estimate, on the high side, the bytes that a value takes as Python objects in a list."""
+    return 96 + 8 * encoded_size

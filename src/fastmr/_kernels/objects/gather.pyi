@@ -10,7 +10,7 @@ class Gather(Sink):
         spill: Spill,
         *,
         values: str,
-        combiner: Callable[..., object] | None,
-        stage: str,
+        combiner: Callable[..., object] | None = None,
+        stage: str = "combiner",
     ) -> None: ...
     def flush(self) -> None: ...

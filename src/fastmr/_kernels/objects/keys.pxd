@@ -9,15 +9,19 @@ cdef extern from "Python.h":
 
 cdef enum Tag:  # in the order that the types sort in
     END, NONE, NUMBER, TEXT, BYTES, DATE, DATETIME, ZONED_DATETIME, TIME, ZONED_TIME, DURATION
-    TUPLE
+    MONTHS, TUPLE
 
 
 cdef object put_ordered(Buffer out, object key, bint nested)
 cpdef object plain(object value)
+cpdef object attoseconds_of(object value)
 
 
 cdef inline int put_ascii(Buffer out, object key) except -1:
-    """Takes a `str` whose ASCII text follows its header. Reading back into that saves a branch."""
+    """Append a `str` whose ASCII text follows its header.
+
+    A short one is read as two words that may start within the header, which saves a branch.
+    """
     cdef const u8* text = <const u8*>PyUnicode_DATA(key)
     cdef size_t size = PyUnicode_GET_LENGTH(key), n_first = min(size, <size_t>8)
     cdef u8* at = reserve(out, 1 + size)

@@ -10,7 +10,9 @@ from ..core.base cimport Bytes, bytes_at, load64, u64
 from ..core.memory cimport append, append_big_endian, append_byte, append_terminated, utf8_of
 
 import sys
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
+from itertools import accumulate
+from operator import mul
 
 cdef enum Remainder:
     BELOW, EXACT, ABOVE
@@ -18,13 +20,40 @@ cdef enum Remainder:
 cdef u64 SIGN = <u64>1 << 63
 cdef object LARGEST = int(sys.float_info.max)
 cdef object MICROSECOND = timedelta(microseconds=1)
+cdef object NO_TIME = timedelta()
+EPOCH = datetime(1970, 1, 1)
 EXPECTED = "a key is None, a number, a str, bytes, a date, a time or a tuple of these"
+ATTOSECONDS = dict(zip(  # in each of NumPy's units that has a fixed length
+    ["as", "fs", "ps", "ns", "us", "ms", "s", "m", "h", "D", "W"],
+    accumulate([1, 1000, 1000, 1000, 1000, 1000, 1000, 60, 60, 24, 7], mul),
+))
 
 
 cpdef object plain(object value):
-    """A NumPy scalar's Python value. Anything else is left as it is."""
+    """Return a NumPy scalar's Python value, if it has one, and anything else as it is."""
     numpy = sys.modules.get("numpy")
-    return value.item() if numpy and isinstance(value, numpy.generic) else value
+    if not numpy or not isinstance(value, numpy.generic):
+        return value
+    item = value.item()
+    if type(item) is not int or value.dtype.kind not in "mM":
+        return item
+    unit = numpy.datetime_data(value.dtype)[0]  # NumPy gives an int for any time that is too fine
+    if unit not in ATTOSECONDS:
+        return item if unit == "generic" else value
+    microseconds, rest = divmod(attoseconds_of(value), ATTOSECONDS["us"])
+    try:
+        span = MICROSECOND * microseconds
+        return value if rest else span if value.dtype.kind == "m" else EPOCH + span
+    except OverflowError:
+        return value
+
+
+cpdef object attoseconds_of(object value):
+    """Return the length of a timedelta64, or the time from 1970 to a datetime64."""
+    unit, multiple = sys.modules["numpy"].datetime_data(value.dtype)
+    if unit not in ATTOSECONDS:
+        return attoseconds_of(value.astype("datetime64[D]"))
+    return int(value.astype("int64")) * multiple * ATTOSECONDS[unit]
 
 
 cdef int put_float(Buffer out, double number) except -1:
@@ -36,7 +65,7 @@ cdef int put_float(Buffer out, double number) except -1:
 
 
 cdef int put_integer(Buffer out, object number) except -1:
-    """The nearest float and then the remainder, so that integers and floats share one order."""
+    """Append the nearest float and then the remainder, so that all numbers share one order."""
     cdef double nearest
     try:
         nearest = number
@@ -67,22 +96,58 @@ cdef int put_text(Buffer out, object text, bint nested) except -1:
         return put_string(out, TEXT, bytes_at(encoded, len(encoded)), nested)
 
 
+cdef int put_time(Buffer out, Tag tag, object microseconds, u64 attoseconds) except -1:
+    append_byte(out, tag)
+    put_integer(out, microseconds)
+    return append_big_endian(out, attoseconds, 5)
+
+
+cdef int put_numpy_time(Buffer out, object key) except -1:
+    """Append a datetime64 or a timedelta64 that no Python value can hold."""
+    cdef bint is_duration = key.dtype.kind == "m"
+    if is_duration and sys.modules["numpy"].datetime_data(key.dtype)[0] not in ATTOSECONDS:
+        return put_time(out, MONTHS, key.astype("timedelta64[M]").item(), 0)
+    microseconds, rest = divmod(attoseconds_of(key), ATTOSECONDS["us"])
+    if not is_duration:
+        microseconds += timedelta(days=EPOCH.toordinal()) // MICROSECOND
+    return put_time(out, DURATION if is_duration else DATETIME, microseconds, rest)
+
+
+cdef bint depends_on_fold(object key) except -1:
+    """Say whether a zoned key is a datetime that its clocks showed twice, or skipped.
+
+    Python compares one by its clock time within its zone, and equal to nothing in another zone.
+    pandas has an `==` of its own, which compares instants.
+    """
+    return (
+        type(key.tzinfo) is not timezone
+        and type(key).__eq__ is datetime.__eq__
+        and key.replace(fold=1 - key.fold).utcoffset() != key.utcoffset()
+    )
+
+
 cdef int put_moment(Buffer out, object key) except -1:
-    nanoseconds = getattr(key, "nanosecond", getattr(key, "nanoseconds", 0))  # pandas has them
+    """Append a date, a time, a datetime or a timedelta."""
+    cdef u64 nanoseconds = getattr(key, "nanosecond", getattr(key, "nanoseconds", 0))  # of pandas
+    zone = ""
     if isinstance(key, timedelta):
         tag, span = DURATION, key
     elif isinstance(key, (datetime, time)):
+        offset = key.utcoffset()
+        if offset is not None and depends_on_fold(key):
+            key = key.replace(fold=0)
+            offset, zone = key.utcoffset(), getattr(key.tzinfo, "key", None) or str(key.tzname())
         span = timedelta(
             hours=key.hour, minutes=key.minute, seconds=key.second, microseconds=key.microsecond
-        ) - (key.utcoffset() or timedelta())
-        tag = TIME if key.utcoffset() is None else ZONED_TIME
+        ) - (offset or NO_TIME)
+        tag = TIME if offset is None else ZONED_TIME
         if isinstance(key, datetime):
-            tag = DATETIME if key.utcoffset() is None else ZONED_DATETIME
+            tag = DATETIME if offset is None else ZONED_DATETIME
             span += timedelta(days=key.toordinal())
     else:
         tag, span = DATE, timedelta(days=key.toordinal())
-    append_byte(out, tag)
-    return put_integer(out, span // MICROSECOND * 1000 + nanoseconds)
+    put_time(out, tag, span // MICROSECOND, nanoseconds * 1_000_000_000)
+    return append_terminated(out, utf8_of(zone)) if tag == ZONED_DATETIME else 0
 
 
 cdef object put_tuple(Buffer out, object key):
@@ -101,8 +166,8 @@ cdef object put_tuple(Buffer out, object key):
 
 cdef object put_ordered(Buffer out, object key, bint nested):
     """Append a key's bytes. Returns the key, with Python values in place of NumPy's."""
-    kind = type(key)
-    if kind is not str and kind is not int and kind is not tuple:
+    key_type = type(key)
+    if key_type is not str and key_type is not int and key_type is not tuple:
         key = plain(key)
     if isinstance(key, str):
         put_text(out, key, nested)
@@ -121,6 +186,8 @@ cdef object put_ordered(Buffer out, object key, bint nested):
         put_string(out, BYTES, bytes_at(<bytes>key, len(key)), nested)
     elif isinstance(key, (date, time, timedelta)) and key == key:
         put_moment(out, key)
+    elif key_type.__module__ == "numpy" and key_type.__name__ in ("datetime64", "timedelta64"):
+        put_numpy_time(out, key)
     else:
         raise TypeError(f"{key!r:.80} cannot be a key: {EXPECTED}")
     return key

@@ -1,6 +1,9 @@
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-REDUCERS: dict[str, tuple[str, Callable[..., Any] | None, Callable[..., Any]]]
+class NamedReducer(NamedTuple):
+    values: str
+    combine: Callable[..., Any] | None
+    reduce: Callable[..., Any]
 
-def sort_values(key: Any, values: Iterable[Any]) -> list[tuple[Any, Any]]: ...
+REDUCERS: dict[str, NamedReducer]

@@ -3,91 +3,69 @@
 A combiner is `(key, values) -> pairs`, and a reducer is `(values, count) -> value`.
 """
 
-from itertools import chain
-from math import fsum, isfinite
+from cpython.object cimport Py_GT, Py_LT, PyObject_RichCompareBool
 
-cdef enum:
-    AT_A_TIME = 1 << 16
+from .sections cimport Values
 
+from collections import namedtuple
+from functools import partial
 
-cdef list exact_floats(list floats):
-    """A few floats with exactly the same sum."""
-    cdef list parts = []
-    while True:
-        part = fsum(chain(floats, [-part for part in parts]))
-        if not isfinite(part):
-            return [part]
-        if not part:
-            return parts or [part]
-        parts.append(part)
+from .sums import combine_sum, reduce_mean, reduce_sum
 
 
-cdef list exact_integers(total):
-    """Integers with this sum, each of which a float holds exactly."""
-    cdef list parts = [int(float(total))]
-    while total != parts[len(parts) - 1]:
-        total -= parts[len(parts) - 1]
-        parts.append(int(float(total)))
-    return parts
+def combine_extreme(int beats, key, values):
+    """Drop each value that a neighbour makes needless. `beats` is Py_LT for min, or Py_GT.
 
-
-cdef list fold_numbers(values):
-    """Fewer numbers, of which both `sum` and `fsum` give what they would give of these."""
-    cdef list floats = [], others = []
-    total = 0
+    In a total order one value is left. Neighbours that have no order, such as two sets, are both
+    kept, since which of them wins depends on the values that came before them.
+    """
+    best = next(values)
     for value in values:
-        if isinstance(value, float):
-            floats.append(value)
-            if len(floats) >= AT_A_TIME:
-                floats = exact_floats(floats)
-        elif isinstance(value, int) and value.bit_length() < 900 and float(value) == value:
-            total += value
-        else:
-            others.append(value)
-    if total or not (floats or others):
-        others += exact_integers(total)
-    return others + exact_floats(floats) if floats else others
+        try:
+            if PyObject_RichCompareBool(value, best, beats):
+                best = value
+                continue
+            if PyObject_RichCompareBool(best, value, beats) or value == best:
+                continue
+        except (TypeError, ValueError, ArithmeticError):
+            pass  # the reducer decides whether it matters
+        if not (isinstance(value, float) and value != value and isinstance(best, (int, float))):
+            yield key, best
+            best = value
+    yield key, best
 
 
-def combine_sum(key, values):
-    return [(key, number) for number in fold_numbers(values)]
+def reduce_extreme(int beats, Values values not None, count):
+    """Return what `min` or `max` would, but fail only if a value cannot be compared with that.
+
+    Which of the losers meet each other depends on how the input was split.
+    """
+    cdef Values again = values.copy()
+    cdef bint has_failed = False
+    cdef size_t position = 0, winner = 0
+    best = next(values)
+    for value in values:
+        position += 1
+        try:
+            if PyObject_RichCompareBool(value, best, beats):
+                winner, best = position, value
+        except (TypeError, ValueError, ArithmeticError):
+            has_failed = True
+    if has_failed:
+        for position, value in enumerate(again):
+            if position != winner:
+                PyObject_RichCompareBool(value, best, beats)
+    return best
 
 
-def reduce_sum(values, count):
-    cdef list numbers = fold_numbers(values) if count > AT_A_TIME else list(values)
-    for number in numbers:
-        if isinstance(number, float):
-            return fsum(numbers)
-    return sum(numbers)
+# `values` says what becomes of them as they are emitted, as for Gather.
+NamedReducer = namedtuple("NamedReducer", ["values", "combine", "reduce"])
 
-
-cdef list extremes(choose, key, values):
-    """NaN is chosen only if it comes first, so one that might be first has to be kept."""
-    first = next(values)
-    if first == first:
-        return [(key, choose(chain((first,), values)))]
-    rest = [value for value in values if value == value]
-    return [(key, first), (key, choose(rest))] if rest else [(key, first)]
-
-
-def combine_min(key, values):
-    return extremes(min, key, values)
-
-
-def combine_max(key, values):
-    return extremes(max, key, values)
-
-
-def sort_values(key, values):
-    return [(key, value) for value in sorted(values)]
-
-
-# What becomes of the values as they are emitted, the combiner, and the reducer.
 REDUCERS = {
-    "sum": ("add", combine_sum, reduce_sum),
-    "mean": ("add", combine_sum, lambda values, count: reduce_sum(values, count) / count),
-    "count": ("drop", None, lambda values, count: count),
-    "min": ("keep", combine_min, lambda values, count: min(values)),
-    "max": ("keep", combine_max, lambda values, count: max(values)),
-    "list": ("keep", None, lambda values, count: list(values)),
+    "sum": NamedReducer("add", combine_sum, reduce_sum),
+    "mean": NamedReducer("add", combine_sum, reduce_mean),
+    "count": NamedReducer("drop", None, lambda values, count: count),
+    "min": NamedReducer("keep", partial(combine_extreme, Py_LT), partial(reduce_extreme, Py_LT)),
+    "max": NamedReducer("keep", partial(combine_extreme, Py_GT), partial(reduce_extreme, Py_GT)),
+    "list": NamedReducer("keep", None, lambda values, count: list(values)),
 }

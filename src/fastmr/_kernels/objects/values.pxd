@@ -4,3 +4,4 @@ from ..core.memory cimport Buffer
 
 cdef int put_value(Buffer out, object value) except -1
 cdef object take_value(const u8** cursor)
+cdef void skip_value(const u8** cursor) noexcept nogil

@@ -31,29 +31,29 @@ cdef int put_nested(Buffer out, object value, int depth) except -1:
     cdef i64 integer
     cdef double number
     cdef Bytes text
-    kind = type(value)
-    if kind is str:
+    value_type = type(value)
+    if value_type is str:
         try:
             text = utf8_of(value)
         except UnicodeEncodeError:
             pass
         else:
             return put_sized(out, TEXT, text)
-    elif kind is int:
+    elif value_type is int:
         integer = PyLong_AsLongLongAndOverflow(value, &overflow)
         if not overflow:
             append_byte(out, INTEGER)
             return append_varint(out, <u64>integer << 1 ^ <u64>(integer >> 63))
-    elif kind is float:
+    elif value_type is float:
         number = value
         append_byte(out, FLOAT)
         return append(out, bytes_at(<const u8*>&number, 8))
-    elif value is None or kind is bool:
+    elif value is None or value_type is bool:
         return append_byte(out, NONE if value is None else TRUE if value else FALSE)
-    elif kind is bytes:
+    elif value_type is bytes:
         return put_sized(out, BYTES, bytes_at(<bytes>value, len(value)))
-    elif (kind is tuple or kind is list) and depth < MAX_DEPTH:
-        append_byte(out, TUPLE if kind is tuple else LIST)
+    elif (value_type is tuple or value_type is list) and depth < MAX_DEPTH:
+        append_byte(out, TUPLE if value_type is tuple else LIST)
         append_varint(out, len(value))
         for item in value:
             put_nested(out, item, depth + 1)
@@ -95,6 +95,20 @@ cdef object take_value(const u8** cursor):
     if tag == PICKLED:
         return loads(to_bytes(take_sized(cursor)))
     return True if tag == TRUE else False if tag == FALSE else None
+
+
+cdef void skip_value(const u8** cursor) noexcept nogil:
+    cdef u8 tag = cursor[0][0]
+    cursor[0] += 1
+    if tag == INTEGER:
+        take_varint(cursor)
+    elif tag == FLOAT:
+        cursor[0] += 8
+    elif tag == TEXT or tag == BYTES or tag == PICKLED:
+        take_sized(cursor)
+    elif tag == TUPLE or tag == LIST:
+        for _ in range(take_varint(cursor)):
+            skip_value(cursor)
 
 
 def decode(bytes encoded):

@@ -34,7 +34,7 @@ def items(Run run not None):
 
 
 def columns(Run run not None):
-    """Arrow's buffers: the offsets of the keys, their text, and the counts."""
+    """Return Arrow's buffers: the offsets of the keys, their text, and the counts."""
     cdef Buffer offsets = Buffer(), text = Buffer(), numbers = Buffer()
     cdef i64* ends = <i64*>reserve(offsets, 8 * run.n_records + 8)
     cdef i64* counted = <i64*>reserve(numbers, 8 * run.n_records)
@@ -54,7 +54,7 @@ def columns(Run run not None):
 
 
 def from_columns(offsets, text, numbers):
-    """The run that `columns` gave these buffers for."""
+    """Return the run that `columns` gave these buffers for."""
     cdef Buffer ends = Buffer(offsets), padded = Buffer(text), counted = Buffer(numbers)
     cdef RunWriter out = RunWriter()
     cdef size_t at
@@ -64,7 +64,7 @@ def from_columns(offsets, text, numbers):
 
 
 def same_counts(left, right):
-    """Whether two sequences of runs hold the same records, however they are cut."""
+    """Say whether two sequences of runs hold the same records, however they are cut."""
     cdef Run run, other
     cdef Cursor cursor, other_cursor = Cursor(NULL, NULL)
     cdef Record record, other_record

@@ -27,7 +27,7 @@ cdef class Groups:
     cdef size_t n_waiting
     cdef readonly u64 n_pairs
     cdef u64 n_spilled
-    cdef u8 repeat_mark  # unless it is 0, it takes the place of a value that equals the last
+    cdef u8 repeat_mark
 
     cdef int commit(self, size_t head_end, i64 number) except -1 nogil
     cdef int settle(self) except -1 nogil

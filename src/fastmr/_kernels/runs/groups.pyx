@@ -24,15 +24,17 @@ cdef inline size_t capacity_for(size_t size) noexcept nogil:
 
 
 cdef class Groups:
-    """Works in `budget` bytes, and calls `spill(write)` for each run, to have it written.
+    """Gathers pairs in `budget` bytes, and calls `spill(write)` to have each run written.
 
     To add a pair, append its key to `keys`; append to `values` first a head, which is kept only
     for a new key, and then the value; and call `commit`. A key's payload is its head and its
     values. Its total is the sum of the 32-bit numbers given to `commit`.
+
+    Unless `repeat_mark` is 0, that byte is stored in place of a value that equals the one before.
     """
 
-    def __init__(self, size_t budget, spill):
-        self.budget, self.spill = budget, spill
+    def __init__(self, size_t budget, spill, *, u8 repeat_mark=0):
+        self.budget, self.spill, self.repeat_mark = budget, spill, repeat_mark
         self.table = Table(sizeof(Pile))
         self.heap, self.keys, self.values = Buffer(), Buffer(), Buffer()
 
@@ -64,7 +66,7 @@ cdef class Groups:
         cdef Bytes more
         cdef size_t i, start = 0
         self.table.look_up(Spans(self.keys.data, &self.key_spans[0], self.n_waiting), refs)
-        if self.values.size > self.n_waiting:  # else there are only heads
+        if self.values.size > self.n_waiting:  # else each is a one-byte head, and no pile grows
             for i in range(self.n_waiting):
                 entry = entry_at(self.table.arena.data, refs[i])
                 if entry.count:
@@ -89,7 +91,10 @@ cdef class Groups:
         return 0
 
     cdef Bytes shortened(self, Pile* pile, Bytes more, size_t head_size) noexcept nogil:
-        """Values say where they end, so if the last one starts with this one it is the same."""
+        """Return the repeat mark if a value equals the pile's last, and else the value.
+
+        Values say where they end, so if the last one starts with this one it is the same.
+        """
         if (
             more.size >= WORTH_MARKING
             and pile.size - pile.total >= more.size

@@ -27,7 +27,7 @@ cdef class Finder:
         draw_secrets(self.secrets, 4)
 
     cdef Cursor find(self, Bytes key) except *:
-        """A cursor whose next record has the key, if any record has."""
+        """Return a cursor whose next record has the key, if any record has."""
         cdef Cursor whole = self.run.cursor(), cursor
         cdef Record record
         if self.index is None:
@@ -63,7 +63,7 @@ cdef class Finder:
 
 
 cdef class Lookup:
-    """The counts in runs that follow one another in key order, each from its key in `lows`.
+    """Finds counts in runs that follow one another in key order, each from its key in `lows`.
 
     `open_run(index)` is called for those that are needed. It is a base class, so that a look-up
     passes through no Python function.

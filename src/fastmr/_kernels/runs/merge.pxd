@@ -2,7 +2,7 @@ from ..core.base cimport Bytes, u64
 from ..core.memory cimport Buffer
 from .run cimport Cursor, Record
 
-cdef struct Head:  # of one run
+cdef struct Head:  # where the merge stands in one run
     Record record
     Record next  # decoded a turn early, so that no match waits for it
     u64 next_code

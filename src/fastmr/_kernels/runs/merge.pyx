@@ -3,6 +3,19 @@
 Each key plays by a code that says where and how it differs from the key that last beat it. Keys
 that meet were beaten by the same one, so their codes nearly always settle a match, however long
 a start they share. This is offset-value coding.
+
+Between calls to `next_group`, these hold:
+
+- Each run has one player, which stands for its current record. `tree[0]` is the winner: the least
+  key, and of equal keys that of the earliest run. Each other node has the loser of its match.
+- A loser's code is relative to the key that beat it. So on the path from the winner's run to the
+  root, every code is relative to the winner, and so is that of the run's next key. Only that path
+  is played again when the winner moves on.
+- Of two codes relative to one key, the lower belongs to the lower key, and the loser's code stays
+  right relative to the winner. Equal codes settle nothing: `break_tie` then reads both keys, and
+  gives the loser a new code.
+- A winner whose code is SAME has the key of the winner before it, so it belongs to that group. A
+  run that has ended plays as ENDED, which loses to every key.
 """
 
 from ..core.base cimport byte_swap, bytes_at, load_up_to_8, prefetch, shared_start
@@ -20,7 +33,7 @@ cdef extern from "stdint.h":
 
 
 cdef inline u64 code_of(Bytes key, size_t n_shared) noexcept nogil:
-    """For a key that shares this many bytes with one that is not above it."""
+    """Return the code of a key that shares `n_shared` bytes with one that is not above it."""
     cdef size_t column = n_shared // COLUMN
     if n_shared == key.size or column >= N_COLUMNS:
         return n_shared < key.size
@@ -43,7 +56,7 @@ cdef inline u64 step(Head* head) noexcept nogil:
 
 
 cdef inline Player play(const Head* heads, Player player, Player* loser) noexcept nogil:
-    """Returns the winner, and leaves the other in `loser`."""
+    """Play one match. Return the winner, and leave the other in `loser`."""
     cdef Player other = loser[0]
     if player.code == other.code and player.code != ENDED:
         return break_tie(heads, player, loser)
@@ -53,7 +66,7 @@ cdef inline Player play(const Head* heads, Player player, Player* loser) noexcep
 
 
 cdef inline Player break_tie(const Head* heads, Player player, Player* loser) noexcept nogil:
-    """Of equal keys, that of the earlier run wins."""
+    """Play a match by the keys themselves. Of equal keys, that of the earlier run wins."""
     cdef size_t early = min(player.run, loser.run), late = max(player.run, loser.run)
     cdef Bytes a = heads[early].record.key, b = heads[late].record.key
     cdef size_t n = shared_start(a, b)
@@ -132,7 +145,7 @@ cdef class Merger:
                         out.put_payload(group.payloads[i])
 
     def payloads_in(self, size_t block_size):
-        """All the payloads end to end, in blocks that are each valid until the next."""
+        """Yield all the payloads end to end, in blocks that are each valid until the next."""
         cdef Buffer block = Buffer()
         cdef Group group
         cdef Bytes rest

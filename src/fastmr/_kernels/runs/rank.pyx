@@ -1,8 +1,8 @@
 """Orders counts commonest first.
 
-A ranked record holds all the keys of one segment that have one count, each after its size. Its
-own key is a rank that sorts commonest first, and then the segment's number. So ties keep their
-order, and no key is sorted again.
+A ranked record holds all the keys of one key range that have one count, each after its size.
+Its own key is a rank that sorts commonest first, and then the key range's number. So ties keep
+their order, and no key is sorted again.
 """
 
 from ..core.base cimport Bytes, byte_swap, load64, take_varint, u8, u32, u64
@@ -16,27 +16,27 @@ from heapq import heapreplace
 cdef u64 nth_highest(Run run, size_t n) except? 0:
     cdef Cursor cursor = run.cursor()
     cdef Record record
-    cdef u64 least = 0
+    cdef u64 min_count = 0
     cdef list highest = [0] * <Py_ssize_t>n
     while advance(&cursor, &record):
-        if record.count > least:
+        if record.count > min_count:
             heapreplace(highest, record.count)
-            least = highest[0]
-    return least
+            min_count = highest[0]
+    return min_count
 
 
 def rank(Run run not None, u32 number, limit, RunWriter out not None):
     """Write ranked records that hold at least the `limit` commonest keys. None stands for all."""
     cdef size_t n_ties = run.n_records if limit is None else min(limit, run.n_records)
-    cdef u64 least = nth_highest(run, n_ties) if 0 < n_ties < run.n_records else 0
+    cdef u64 min_count = nth_highest(run, n_ties) if 0 < n_ties < run.n_records else 0
     cdef Groups groups = Groups(<size_t>-1, lambda write: write(out))
     cdef Cursor cursor = run.cursor()
     cdef Record record
     cdef size_t head_end
     with nogil:
         while advance(&cursor, &record):
-            if record.count > least or record.count == least and n_ties:
-                n_ties -= record.count == least
+            if record.count > min_count or record.count == min_count and n_ties:
+                n_ties -= record.count == min_count
                 append_big_endian(groups.keys, ~record.count, 8)
                 append_big_endian(groups.keys, number, 4)
                 head_end = groups.values.size

@@ -13,12 +13,12 @@ from ..._kernels.objects.gather import Gather
 from ..._kernels.objects.pairs import Output
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
-from ...contexts import CURRENT, Context
+from ...contexts import Context, Setup
 from ...engine import Engine
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
-from ...errors import JobError, KeyFailed, OptionError, RecordFailed, brief
+from ...errors import KeyFailed, OptionError, RecordFailed, brief
 from ...inputs.blocks import Block, stored_size
 from ...inputs.plan import SplitPolicy
 from ...inputs.reader import InputFormat, MapInput, Split
@@ -31,6 +31,7 @@ from ..base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from ..._kernels.runs.run import Spill
     from ...inputs.sources import Source
 
 Pairs = Iterable[tuple[Any, Any]] | None
@@ -76,63 +77,44 @@ def map_reduce(
 
 
 class Functions:
-    """The user's side of a job. Each worker gets one copy."""
+    """Holds the user's side of a job, checked. Each worker gets one copy."""
 
     def __init__(
-        self, mapper: Any, reducer: Any, combiner: Any, sort_values: bool, setup: Any
+        self, mapper: Any, reducer: Any, *, combiner: Any, sort_values: bool, setup: Any
     ) -> None:
         for option, value, names in (
             ("mapper", mapper, ()),
             ("reducer", reducer, (*named.REDUCERS, None)),
             ("combiner", combiner, (*NAMED_COMBINERS, None)),
-            ("setup", setup, (None,)),
         ):
             if not callable(value) and value not in names:
                 choices = "".join(f" or {name!r}" for name in names if name)
                 raise OptionError(f"`{option}` must be a function{choices}, not {brief(value)}")
         if reducer is None and (combiner or sort_values):
             raise OptionError(f"`{'combiner' if combiner else 'sort_values'}` needs a `reducer`")
-        self.mapper, self.reducer, self.combiner, self.setup = mapper, reducer, combiner, setup
+        self.mapper, self.reducer, self.combiner = mapper, reducer, combiner
+        self.setup = Setup(setup)
         self.is_named = isinstance(reducer, str)
         self.sorts = bool(sort_values) and (reducer == "list" or not self.is_named)
 
-    def gathering(self) -> dict[str, Any]:
-        """What happens to values before the shuffle. A combiner may run zero times."""
+    def gather(self, budget: int, spill: Spill) -> Gather:
+        """Make the sink that takes a mapper's pairs to the shuffle. It may run no combiner."""
         if self.sorts:
-            return {"values": "sort", "combiner": named.sort_values, "stage": "sorting of values"}
-        if (
-            name := self.reducer
-            if self.is_named
-            else isinstance(self.combiner, str) and self.combiner
-        ):
-            values, combiner, _ = named.REDUCERS[name]
-            return {"values": values, "combiner": combiner, "stage": f"reducer {name!r}"}
-        return {"values": "keep", "combiner": self.combiner, "stage": "combiner"}
+            return Gather(budget, spill, values="sort")
+        name = self.reducer if self.is_named else self.combiner
+        if not isinstance(name, str):
+            return Gather(budget, spill, values="keep", combiner=self.combiner)
+        values, combine, _ = named.REDUCERS[name]
+        return Gather(budget, spill, values=values, combiner=combine, stage=f"reducer {name!r}")
 
     @contextmanager
     def running(self) -> Iterator[Context]:
-        token = CURRENT.set(context := Context())
+        """Ready the worker, and turn a failure on a key into the error that the user sees."""
         try:
-            with self._lock:
-                if self.setup:
-                    try:
-                        self.setup()
-                    except (Exception, SystemExit) as error:
-                        raise JobError.caused_by(error, "setup failed") from error
-                    self.setup = None
-                    context.counters.clear()  # they would depend on the number of workers
-            yield context
+            with self.setup.running() as context:
+                yield context
         except KeyFailed as failure:
             raise failure.placed() from failure.__cause__
-        finally:
-            CURRENT.reset(token)
-
-    @property
-    def _lock(self) -> Any:
-        """A cluster's worker can run several tasks at once, and all must wait for `setup`."""
-        import threading
-
-        return vars(self).setdefault("lock", threading.Lock())
 
 
 class MapReduceJob(Job):
@@ -142,7 +124,9 @@ class MapReduceJob(Job):
         self, source: Source, mapper: Any, reducer: Any = None, *, combiner: Any = None,
         sort_values: bool = False, setup: Any = None, **options: Any,
     ) -> None:  # fmt: skip
-        self.shipment = Shipment(Functions(mapper, reducer, combiner, sort_values, setup))
+        self.shipment = Shipment(
+            Functions(mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup)
+        )
         super().__init__(source, **options)
         self.record_type, self.input_format = (
             RecordType(is_counts=False),
@@ -151,8 +135,10 @@ class MapReduceJob(Job):
 
     def pieces(self, engine: Engine) -> list[StoredRun]:
         functions = self.shipment.contents
-        most = min(MAX_TASK_BYTES, engine.max_task_bytes)
-        policy = SplitPolicy(MIN_TASK_BYTES, most, TASKS_PER_WORKER, most // 16, ordered=True)
+        max_bytes = min(MAX_TASK_BYTES, engine.max_task_bytes)
+        policy = SplitPolicy(
+            MIN_TASK_BYTES, max_bytes, TASKS_PER_WORKER, max_bytes // 16, ordered=True
+        )
         map_inputs = self.planner(engine, policy, LINE_CUTS).map_inputs(self.sources)
         runs = self.map(
             engine, partial(_map, self.shipment, self.input_format), map_inputs, USER_COST
@@ -183,7 +169,7 @@ def _output(workspace: Workspace, runs: list[StoredRun]) -> Output:
 
 
 def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
-    """Tells where the mapper's current line is in its file. As in Hadoop, the first is at 0."""
+    """Make a function that finds the current line in its file. As in Hadoop, the first is at 0."""
     position, offset = 0, block.offset
 
     def find_offset() -> int:
@@ -204,10 +190,8 @@ def _map(
     if functions.reducer is None:
         sink = _output(workspace, runs)
     else:
-        sink = Gather(
-            workspace.budget,
-            lambda fill: runs.append(workspace.write_run(fill)),
-            **functions.gathering(),
+        sink = functions.gather(
+            workspace.budget, lambda fill: runs.append(workspace.write_run(fill))
         )
     mapper = Mapper(functions.mapper, sink, input_format.decoding.errors)
     reader = reader_in(workspace, input_format, LINE_CUTS, SLOW_READ_SIZE)
@@ -247,7 +231,7 @@ def _reduce(shipment: Shipment[Functions], workspace: Workspace, key_range: KeyR
     functions = shipment.contents
     runs: list[StoredRun] = []
     merger, sink = key_range.merger(), _output(workspace, runs)
-    reducer = named.REDUCERS[functions.reducer][2] if functions.is_named else functions.reducer
+    reducer = named.REDUCERS[functions.reducer].reduce if functions.is_named else functions.reducer
     with functions.running() as context:
         reduce(merger, reducer, sink, named=functions.is_named, sort_values=functions.sorts)
         sink.flush()

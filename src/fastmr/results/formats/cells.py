@@ -1,4 +1,4 @@
-"""The text of the keys and values that the renderer has no native form for."""
+"""The text of the keys and values that the renderer cannot write by itself."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from json import JSONEncoder
 from math import isfinite
 from typing import Any
 
+from ..._kernels.objects.keys import plain
 from ..._kernels.objects.values import decode
 from ...errors import OutputError, brief
 
@@ -47,7 +48,7 @@ def _cell(thing: Any, style: str) -> Cell:
 
 
 def _simpler(thing: Any) -> Any:
-    """What stands for a thing that JSON lacks."""
+    """Return what stands for a thing whose type JSON lacks."""
     if isinstance(thing, (date, time)):
         return thing.isoformat()
     if isinstance(thing, timedelta):
@@ -56,9 +57,17 @@ def _simpler(thing: Any) -> Any:
         return msgspec.to_builtins(timedelta(thing.days, thing.seconds, thing.microseconds))
     if isinstance(thing, bytes):
         return thing.decode()
-    if type(thing).__module__ == "numpy" and type(simpler := thing.tolist()) is not type(thing):
+    if type(thing).__module__ == "numpy" and type(simpler := _from_numpy(thing)) is not type(thing):
         return simpler
     raise TypeError(f"there is no form for a {type(thing).__name__}")
+
+
+def _from_numpy(thing: Any) -> Any:
+    """Return a Python value, or the text of a time that is too fine or too far off for one."""
+    if thing.ndim:
+        return list(thing) if thing.dtype.kind in "mM" else thing.tolist()
+    value = plain(thing[()])
+    return str(value) if thing.dtype.kind in "mM" and type(value) is thing.dtype.type else value
 
 
 _TO_JSON = {

@@ -15,7 +15,7 @@ MAX_LABEL = 48
 
 
 def check_plot(path: str, top: int) -> str:
-    """The picture's format."""
+    """Check that a plot can be made, and return the picture's format."""
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in (".png", ".svg"):
         raise OptionError(f"{path}: a plot's name must end in .png or .svg")
@@ -48,7 +48,7 @@ def plot(items: list[tuple[str, int]], path: str) -> None:
 
 
 def _fonts_for(text: str) -> list[str]:
-    """The default font, and as many others as it takes to have every character."""
+    """Choose the default font, and as many others as it takes to have every character."""
     fonts = extras.need("matplotlib.font_manager")
     families = []
     missing = set(map(ord, text))
@@ -62,7 +62,7 @@ def _fonts_for(text: str) -> list[str]:
                 fonts.fontManager.addfont(path)  # its cache may be older than the font
                 families.append(font.family_name)
                 missing -= covered
-        except (RuntimeError, OSError, ValueError):  # a kind of font that it cannot draw
+        except (RuntimeError, OSError, ValueError):  # a type of font that it cannot draw
             continue
         if not missing:
             return families or ["sans-serif"]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Iterable
-from datetime import time
+from datetime import datetime, time, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ... import extras
+from ..._kernels.objects.keys import plain
 from ..._kernels.runs.export import columns
 from ...engine import Engine
 from ...engine.runs import KeyRange
@@ -19,6 +20,8 @@ from .text import RecordType
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
     from ..._kernels.runs.run import Run
+
+Place = tuple[Any, ...]
 
 
 def to_arrow(runs: Iterable[Run], record_type: RecordType) -> Any:
@@ -34,7 +37,7 @@ def to_arrow(runs: Iterable[Run], record_type: RecordType) -> Any:
 def write_parquet(
     engine: Engine, key_ranges: list[KeyRange], record_type: RecordType, file: BinaryIO
 ) -> None:
-    """A row group for each key range. Pairs are read twice, first for their types."""
+    """Write a row group for each key range. Pairs are read twice, first for their types."""
     if record_type.is_counts:
         schema = _common_schema([], record_type)
         # With nothing to merge, a worker's pipe would cost more than the work.
@@ -85,8 +88,10 @@ def _pairs_table(run: Run, record_type: RecordType) -> Any:
     unfit = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
     def table_of(pairs: list[tuple[Any, Any]]) -> Any:
-        types: dict[Any, Any] = {}
-        columns = [[_field(pair[i], types, (i,)) for pair in pairs] for i in (0, 1)]
+        fields = _Fields(in_nanoseconds=set())
+        columns = fields.columns(pairs)
+        if fields.in_nanoseconds:  # the earlier times in those places have to be so too
+            columns = _Fields(fields.in_nanoseconds).columns(pairs)
         return pa.table(columns, record_type.columns)
 
     def is_unfit(last: int) -> bool:
@@ -104,26 +109,55 @@ def _pairs_table(run: Run, record_type: RecordType) -> Any:
         raise OutputError(message) from None
 
 
-def _field(thing: Any, types: dict[Any, Any], place: tuple[Any, ...]) -> Any:
-    """A value as Arrow takes it. `types` keeps it from changing one type into another, unasked."""
-    if thing is None:
-        return None
-    if type(thing).__module__ == "numpy":
-        thing = thing.tolist()
-    zone = getattr(thing, "tzinfo", None)
-    python_type = float if type(thing) is int else type(thing), zone is None
-    if types.setdefault(place, python_type) != python_type:
-        raise TypeError(f"{brief(thing, 40)} is not of the type of those before it")
-    if isinstance(thing, (set, frozenset)) or (zone and isinstance(thing, time)):
-        raise TypeError(f"there is no form for {brief(thing, 40)}")
-    if isinstance(thing, tuple):  # its items need not be of one type, so it cannot be a list
-        names = getattr(thing, "_fields", None) or [f"f{i}" for i in range(len(thing))]
-        thing = dict(zip(names, thing, strict=True))
-    if isinstance(thing, dict):
-        return {name: _field(item, types, (*place, name)) for name, item in thing.items()}
-    if isinstance(thing, list):
-        return [_field(item, types, (*place, None)) for item in thing]
-    return thing
+class _Fields:
+    """Turns values into what Arrow takes, and keeps it from changing one type into another.
+
+    A place is the path to a field. Those `in_nanoseconds` hold times too fine for Python's types.
+    """
+
+    def __init__(self, in_nanoseconds: set[Place]) -> None:
+        self.in_nanoseconds = in_nanoseconds
+        self._types: dict[Place, Any] = {}
+
+    def columns(self, pairs: list[tuple[Any, Any]]) -> list[list[Any]]:
+        return [[self._field(pair[i], (i,)) for pair in pairs] for i in (0, 1)]
+
+    def _field(self, thing: Any, place: Place) -> Any:
+        python_type = type(thing)
+        if python_type.__module__ == "numpy":
+            thing = plain(thing[()]) if not thing.ndim else thing.tolist()
+            python_type = type(thing)
+            if python_type.__module__ == "numpy" and thing.dtype.kind in "mM":
+                self.in_nanoseconds.add(place)
+                python_type = datetime if thing.dtype.kind == "M" else timedelta
+        if thing is None:
+            return None
+        zone = getattr(thing, "tzinfo", None)
+        field_type = float if python_type is int else python_type, zone is None
+        if self._types.setdefault(place, field_type) != field_type:
+            raise TypeError(f"{brief(thing, 40)} is not of the type of those before it")
+        if isinstance(thing, (set, frozenset)) or (zone and isinstance(thing, time)):
+            raise TypeError(f"Arrow has no type for {brief(thing, 40)}")
+        if self.in_nanoseconds and place in self.in_nanoseconds:
+            return _in_nanoseconds(thing, "M" if python_type is datetime else "m")
+        if isinstance(thing, tuple):  # its items need not be of one type, so it cannot be a list
+            names = getattr(thing, "_fields", None) or [f"f{i}" for i in range(len(thing))]
+            thing = dict(zip(names, thing, strict=True))
+        if isinstance(thing, dict):
+            return {name: self._field(item, (*place, name)) for name, item in thing.items()}
+        if isinstance(thing, list):
+            return [self._field(item, (*place, None)) for item in thing]
+        return thing
+
+
+def _in_nanoseconds(moment: Any, type_code: str) -> Any:
+    import numpy
+
+    given = numpy.array(moment, f"{type_code}8")[()]
+    converted = given.astype(f"{type_code}8[ns]")
+    if converted.astype(given.dtype) != given:
+        raise ValueError(f"{moment} cannot be held in nanoseconds")
+    return converted
 
 
 def _common_schema(schemas: list[Any], record_type: RecordType) -> Any:

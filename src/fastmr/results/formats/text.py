@@ -1,4 +1,4 @@
-"""The two kinds of result, as Python objects and as lines of text."""
+"""Reads a result's records, counts or pairs, as Python objects and as lines of text."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class RecordType(NamedTuple):
-    """What the records of a result are."""
+    """Says what the records of a result are."""
 
     is_counts: bool
     classes: Any = None  # a Shipment of the user's classes, which its values may need
@@ -33,7 +33,7 @@ class RecordType(NamedTuple):
         return pairs(run)
 
     def lines(self, run: Run, style: str = "tsv", n_parts: int = 1) -> list[Data]:
-        """In the style "tsv", "csv" or "jsonl", for each of Hadoop's partitions."""
+        """Render a run as "tsv", "csv" or "jsonl", for each of Hadoop's partitions."""
         try:
             if self.is_counts:
                 return Renderer(style).lines(run, n_parts)

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 
 import pytest
-from helpers import cli, many_words, parts, posix_only, refusal, tsv, write
+from helpers import cli, linux_only, many_words, parts, peak_memory, posix_only, refusal, tsv, write
 
 pytestmark = posix_only
 
@@ -179,3 +179,55 @@ def test_what_is_not_supported_is_refused_by_name(flags):
     )
     assert "not supported" in line
     assert any(word.partition("=")[0].rpartition(".")[2] in line for word in flags.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        ("echo a'b c'd ''", b"a b c d"),
+        ("""printf %s| a"'"'' b\tc 'open end""", b"a|'|b\tc|open end|"),
+    ],
+)
+def test_a_command_is_cut_into_words_as_by_hadoop(command, printed):
+    assert stream("a\n", "-mapper", command)[0].rstrip() == printed
+
+
+def test_a_backslash_in_a_property_is_no_escape():
+    flags = ["-D", r"mapreduce.output.textoutputformat.separator=\t", "-mapper", "cat"]
+    assert stream("a\tb\n", *flags) == [b"a\\tb\n"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "counts"),
+    [
+        ("mapreduce.input.fileinputformat.split.minsize=20", [6, 4]),
+        (f"mapred.min.split.size={2**63 - 1}", [10]),
+    ],
+)
+def test_a_minimum_split_size(setting, counts):
+    flags = ["-D", setting, "-mapper", "wc -l", "-reducer", "NONE", "--chunk-size", 8]
+    assert list(map(int, stream("123\n" * 10, *flags))) == counts
+
+
+def test_aggregate_takes_names_in_any_case():
+    text = "longvaluesum:a\t2\nlongvaluesum:a\t3\nLONGVALUEMAX:b\t1\n"
+    assert stream(text, "-mapper", "cat", "-reducer", "aggregate") == [b"b\t1\na\t5\n"]
+
+
+@pytest.mark.parametrize(
+    ("first_line", "cause"),
+    [("#!/no/such/python -u\n", "interpreter '/no/such/python'"), ("#!/bin/sh\r\n", "Windows")],
+)
+def test_a_bad_interpreter_line_is_explained(first_line, cause):
+    job = ["-input", write("a", "x"), "-output", "out", "-mapper", write("m", first_line)]
+    assert cause in refusal("stream", *job)
+
+
+@linux_only
+@pytest.mark.parametrize("flags", ["-reducer NONE", "-reducer cat", "-combiner cat"])
+def test_a_long_line_costs_at_most_three_times_its_size(flags):
+    line = b"x" * (60 << 20)
+    job = ["-input", write("a", line + b"\r\n"), "-output", "out", "-mapper", "cat"]
+    interpreter = 25
+    assert peak_memory("stream", *job, *flags.split()) < 3 * 60 + interpreter
+    assert parts("out")["part-00000"] == line + b"\t\n"

@@ -5,7 +5,7 @@ from libc.string cimport memchr, memcmp
 
 from ..core.base cimport bytes_at, u8
 from ..core.memory cimport (
-    append, append_big_endian, append_byte, append_padded, append_terminated, contents, reserve,
+    append, append_big_endian, append_byte, append_terminated, contents, reserve,
     to_bytes,
 )
 from .partitioner cimport java_hash
@@ -15,7 +15,7 @@ cdef enum:  # the first byte of a field's sort key
 
 
 cdef size_t find_nth(Bytes text, Bytes separator, size_t n) noexcept nogil:
-    """Where the n-th separator starts, or the size of the text."""
+    """Return where the n-th separator starts, or else the size of the text."""
     cdef size_t at = 0
     cdef const u8* found
     while at < text.size:
@@ -46,7 +46,7 @@ cdef inline Bytes digits_at(const u8* at, const u8* end) noexcept nogil:
 
 
 cdef int put_number(Buffer out, Bytes text) except -1 nogil:
-    """Only a leading minus, digits and a fraction count. Anything else is zero."""
+    """Append bytes that sort as a number: a leading minus, digits and a fraction, or else 0."""
     cdef const u8* end = text.data + text.size
     cdef bint is_negative = text.size and text.data[0] == b"-"
     cdef Bytes whole = digits_at(text.data + is_negative, end)
@@ -71,7 +71,7 @@ cdef int put_number(Buffer out, Bytes text) except -1 nogil:
 
 @cython.final
 cdef class KeyFields:
-    """The parts of a key that some KeySpecs, given as tuples, choose."""
+    """Hashes or orders keys by the parts that some KeySpecs, given as tuples, choose."""
 
     def __cinit__(self, specs, bytes separator):
         self.separator, self.memory = Buffer(separator), Buffer()
@@ -116,7 +116,7 @@ cdef class KeyFields:
         cdef Bytes part
         cdef size_t i, start
         if not self.n_specs:
-            return append_padded(out, key)
+            return append(out, key)
         for i in range(self.n_specs):
             start = out.size
             if not self.select(key, self.specs[i], &part):

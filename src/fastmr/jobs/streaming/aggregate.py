@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def java_double(number: float) -> bytes:
+    """Write a number as Java's Double.toString does."""
     if not math.isfinite(number):
         return b"NaN" if math.isnan(number) else b"-Infinity" if number < 0 else b"Infinity"
     if not number or 1e-3 <= abs(number) < 1e7:
@@ -30,7 +31,7 @@ def java_double(number: float) -> bytes:
 
 
 def histogram(values: Iterator[bytes]) -> bytes:
-    """Of how often each value comes: the number of them, min, median, max, mean and deviation."""
+    """Count each value, and give the counts' number, min, median, max, mean and deviation."""
     seen: Counter[bytes] = Counter()
     for value in values:
         item, tab, n = value.rpartition(b"\t")
@@ -52,17 +53,19 @@ FUNCTIONS: dict[bytes, Callable[[Iterator[bytes]], bytes]] = {
     b"UniqValueCount": lambda values: b"%d" % len(set(values)),
     b"ValueHistogram": histogram,
 }
+BY_LOWER_CASE = {name.lower(): function for name, function in FUNCTIONS.items()}
 
 
-def aggregate(chunks: Iterable[Data], separator: bytes, joiner: bytes) -> Iterator[bytes]:
+def aggregate(chunks: Iterable[Data], *, separator: bytes, joiner: bytes) -> Iterator[bytes]:
+    """Reduce sorted lines, and yield a line for each key."""
     blocks = (bytes(block.data) for block in blocks_of(Text(chunks), LINE_CUTS))
     rows = (line.partition(separator) for block in blocks for line in block.splitlines())
     for key, group in groupby(rows, itemgetter(0)):
         function, colon, name = key.partition(b":")
         try:
-            if not colon or function not in FUNCTIONS:
+            if not colon or function.lower() not in BY_LOWER_CASE:
                 raise ValueError(f"it must start with one of {b':, '.join(FUNCTIONS).decode()}:")
-            yield name + joiner + FUNCTIONS[function](map(itemgetter(2), group)) + b"\n"
+            yield name + joiner + BY_LOWER_CASE[function.lower()](map(itemgetter(2), group)) + b"\n"
         except ValueError as error:
             shown = brief(key.decode(errors="replace"))
             raise JobError(f"the aggregate reducer failed on the key {shown}: {error}") from None

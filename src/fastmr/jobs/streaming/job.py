@@ -57,18 +57,27 @@ class StreamJob(Job):
         if mapper_words is None:
             raise unsupported(f"the mapper {mapper}")
         combiner_words = self._command("combiner", combiner)
-        reducer_words = [] if reducer == "aggregate" else self._command("reducer", reducer)
+        reducer_words = None if reducer == "aggregate" else self._command("reducer", reducer)
         super().__init__([path for name in inputs for path in _expand(name)], **resources)
         self.resources.insists_on_workers = True  # they take their programs along when they die
         self.tasks = Tasks(
-            mapper_words, combiner_words, reducer_words, checked, variables, self.files,
-            working_folder, "", lazy_output, self.input_format, self.resources.cluster is None,
-            f"{time.strftime('%Y%m%d%H%M%S')}_0001",
-        )  # fmt: skip
+            mapper=mapper_words,
+            combiner=combiner_words,
+            reducer="aggregate" if reducer == "aggregate" else reducer_words,
+            properties=checked,
+            variables=variables,
+            files=self.files,
+            working_folder=working_folder,
+            output=self.output,
+            is_lazy=lazy_output,
+            input_format=self.input_format,
+            stderr_reaches_user=self.resources.cluster is None,
+            job_id=f"{time.strftime('%Y%m%d%H%M%S')}_0001",
+        )
 
     def pieces(self, engine: Engine) -> list[StoredRun]:
         """The result is all in the output folder, so there are none."""
-        size = self.resources.chunk_size or SPLIT_SIZE
+        size = max(self.resources.chunk_size or SPLIT_SIZE, self.tasks.properties.min_split_size)
         planner = self.planner(engine, SplitPolicy(size, size, 1, size, ordered=True), LINE_CUTS)
         planner.chunk_size = size
         with output_folder(engine, self.output) as folder:
@@ -82,28 +91,10 @@ class StreamJob(Job):
     def _map_splits(self, planner: Planner, size: int) -> Iterator[MapSplit]:
         splits = (part for split in self.sources.splits for part in _cut(split, planner, size))
         for number, split in enumerate(splits):
-            task = MapSplit([split])
-            start = max(split.start - 1, 0) if isinstance(split, FileRange) else 0
-            file = split.file if isinstance(split, (FileRange, WholeFile)) else None
-            end = (
-                split.end - (split.end < split.file.size) if isinstance(split, FileRange) else None
-            )
-            task.number = number
-            task.properties = {
-                "mapreduce.map.input.file": (
-                    split.name
-                    if not file or is_url(file.path)
-                    else f"file:{os.path.abspath(split.name)}"
-                ),
-                "mapreduce.map.input.start": str(start),
-                "mapreduce.map.input.length": str(
-                    end - start if end else file.size if file else split.size
-                ),
-            }
-            yield task
+            yield MapSplit(split, number=number, properties=_input_properties(split))
 
     def _command(self, role: str, command: str | None) -> list[str] | None:
-        """A program is sought among the shipped files, in the working folder, and on PATH."""
+        """Split a command, and seek its program in the shipped files, this folder and PATH."""
         if command is None or is_class(command, "IdentityReducer"):
             return None
         program, *arguments = split_command(command)
@@ -127,7 +118,24 @@ class StreamJob(Job):
         return os.path.abspath(word) if is_local else word
 
 
+def _input_properties(split: Split) -> dict[str, str]:
+    """Describe a split to its mapper, as Hadoop would the split that has the same lines."""
+    name, start, length = split.name, 0, split.size
+    if isinstance(split, (FileRange, WholeFile)):
+        name = name if is_url(split.file.path) else f"file:{os.path.abspath(name)}"
+        length = split.file.size
+    if isinstance(split, FileRange):
+        start = max(split.start - 1, 0)
+        length = split.end - (split.end < split.file.size) - start
+    return {
+        "mapreduce.map.input.file": name,
+        "mapreduce.map.input.start": str(start),
+        "mapreduce.map.input.length": str(length),
+    }
+
+
 def _cut(split: Split, planner: Planner, size: int) -> Iterator[Split]:
+    """Cut a split where Hadoop would."""
     if split.size < 0:
         for splits in planner.spooled(split, size):
             yield from splits
@@ -146,7 +154,7 @@ def _plain_path(name: str) -> str:
 
 
 def _expand(name: str) -> list[str]:
-    """Hadoop's `a,b` and `{a,b}`."""
+    """List the paths that Hadoop's `a,b` and `{a,b}` stand for."""
     name = _plain_path(name)
     if os.path.exists(name) or name.startswith(("http://", "https://")):
         return [name]
@@ -161,7 +169,7 @@ def _expand(name: str) -> list[str]:
 
 
 def _read_shipped(name: str) -> Iterator[tuple[str, bytes]]:
-    """A file or a folder, with `#` before another name for it."""
+    """Yield the names and contents of a file or a folder. `#` comes before another name for it."""
     path, _, alias = (name, "", "") if os.path.exists(name) else _plain_path(name).partition("#")
     if alias in (".", "..") or "/" in alias or os.sep in alias:
         raise OptionError(f"{name}: what follows # must be a plain name")

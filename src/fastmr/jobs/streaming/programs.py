@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -23,25 +24,29 @@ if TYPE_CHECKING:
 
 UNREAD_ALLOWED = 128 << 10  # Hadoop buffers this much, so it would not notice either
 COUNTER = re.compile(rb"reporter:counter:([^,]*),([^,]*),\s*([-+]?[0-9]{1,18})\s*")
-N_LAST_WORDS = 15
-TRICKLE = 1 << 11  # bytes
-TICK, LINGER = 0.1, 3.0  # seconds
+N_LAST_LINES = 15  # of its stderr, for the message if it fails
+TRICKLE = 1 << 11  # a read of fewer bytes shows that the program does not buffer
+TICK = 0.1  # seconds between checks that a silent program is alive
+LINGER = 3.0  # seconds to wait for the pipes of one that has ended
 
 
 def split_command(command: str) -> list[str]:
-    """At spaces, minding quotes. There is no shell, and no escape character."""
-    words = re.findall(r"""(?:'[^']*'|"[^"]*"|[^\s'"])+|['"]""", command)
-    if not words or "'" in words or '"' in words:
-        raise OptionError(f"the command {command!r} is empty or has an unclosed quote")
-    return [re.sub(r"""(['"])(.*?)\1""", r"\2", word, flags=re.DOTALL) for word in words]
+    """Cut a command into words as Hadoop does, with no shell and no escape character.
+
+    A word ends at a space or at a quote, an open quote runs to the end, and no word is empty.
+    """
+    matches = re.findall(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""", command)
+    if words := [word for groups in matches for word in groups if word]:
+        return words
+    raise OptionError(f"the command {command!r} is empty")
 
 
-class Setting(NamedTuple):
-    """What the programs of one task run in."""
+class TaskEnvironment(NamedTuple):
+    """Says where and how the programs of one task run."""
 
     working_folder: str | None
     shipped_folder: str
-    environment: dict[str, str]
+    variables: dict[str, str]
     place: str  # of the task in the job, for messages
     counters: dict[str, int]
     exit_is_failure: bool
@@ -49,15 +54,18 @@ class Setting(NamedTuple):
 
 
 class Program:
-    def __init__(self, role: str, words: list[str], setting: Setting) -> None:
-        self.name, self.words, self.setting = f"the {role} `{' '.join(words)}`", words, setting
-        if os.path.isfile(shipped := os.path.join(setting.shipped_folder, words[0])):
+    """Runs a mapper, a combiner or a reducer, and blames it if it fails."""
+
+    def __init__(self, role: str, words: list[str], task: TaskEnvironment) -> None:
+        self.name, self.words, self.task = f"the {role} `{' '.join(words)}`", words, task
+        if os.path.isfile(shipped := os.path.join(task.shipped_folder, words[0])):
             self.words = [shipped, *words[1:]]
         self._failure: BaseException | None = None
-        self._last_words: deque[bytes] = deque(maxlen=N_LAST_WORDS)
+        self._last_lines: deque[bytes] = deque(maxlen=N_LAST_LINES)
         self._left_input = False
 
     def filter(self, blocks: Iterable[Data]) -> Iterator[bytes]:
+        """Feed the program these blocks, and yield the chunks that it prints."""
         process = self._start()
         assert process.stdin and process.stdout and process.stderr
         feeder = Thread(target=self._feed, args=(process, blocks), daemon=True)
@@ -85,13 +93,13 @@ class Program:
 
     def _start(self) -> subprocess.Popen[bytes]:
         def start(words: list[str]) -> subprocess.Popen[bytes]:
-            pipe, environment = subprocess.PIPE, os.environ | self.setting.environment
+            pipe, environment = subprocess.PIPE, os.environ | self.task.variables
             return subprocess.Popen(
                 words,
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
-                cwd=self.setting.working_folder,
+                cwd=self.task.working_folder,
                 env=environment,
             )
 
@@ -100,9 +108,8 @@ class Program:
         except OSError as error:
             if error.errno == errno.ENOEXEC:  # as Java does with a script that has no #! line
                 return start(["/bin/sh", *self.words])
-            is_there = error.errno == errno.ENOENT and os.path.isfile(self.words[0])
-            hint = ", in its #! line (was it saved with Windows line ends?)" if is_there else ""
-            raise JobError(f"{self.name} cannot be started: {error.strerror}{hint}") from None
+            cause = _interpreter_fault(self.words[0], error) or error.strerror
+            raise JobError(f"{self.name} cannot be started: {cause}") from None
 
     def _feed(self, process: subprocess.Popen[bytes], blocks: Iterable[Data]) -> None:
         assert process.stdin
@@ -118,6 +125,7 @@ class Program:
                 if is_closed and n_bytes > UNREAD_ALLOWED:
                     self._left_input = True
                     break
+                del block  # a long line need not wait in memory for the next one
         except BaseException as error:
             self._failure = error
             process.kill()
@@ -126,29 +134,43 @@ class Program:
                 process.stdin.close()
 
     def _listen(self, stderr: IO[bytes]) -> None:
-        counters = self.setting.counters
+        counters = self.task.counters
         with stderr:
             while line := stderr.readline(1 << 16):
                 if counter := COUNTER.fullmatch(line):
                     name = b".".join(counter.group(1, 2)).decode(errors="replace")
                     counters[name] = counters.get(name, 0) + int(counter[3])
                 elif not line.startswith(b"reporter:status:"):
-                    self._last_words.append(line)
+                    self._last_lines.append(line)
                     with suppress(OSError, ValueError):
                         sys.stderr.write(line.decode(errors="replace"))
 
     def _check(self, status: int) -> None:
         if self._failure:
             raise self._failure
-        if status < 0 or (status and self.setting.exit_is_failure):
+        if status < 0 or (status and self.task.exit_is_failure):
             problem = how_it_ended(status)
-        elif self._left_input and self.setting.exit_is_failure:
+        elif self._left_input and self.task.exit_is_failure:
             problem = "exited without reading all of its input"
         else:
             return
         said = (
             ""
-            if self.setting.stderr_reaches_user
-            else b"".join(self._last_words).decode(errors="replace")
+            if self.task.stderr_reaches_user
+            else b"".join(self._last_lines).decode(errors="replace")
         )
-        raise JobError(f"{self.name} {problem}, on {self.setting.place}\n{said}".rstrip())
+        raise JobError(f"{self.name} {problem}, on {self.task.place}\n{said}".rstrip())
+
+
+def _interpreter_fault(program: str, error: OSError) -> str | None:
+    """Say what is wrong with a script's #! line, for which the system blames the script itself."""
+    try:
+        with open(shutil.which(program) or program, "rb") as file:
+            found = re.match(rb"#![ \t]*([^ \t\n]+)", file.read(1 << 12))
+    except OSError:
+        return None
+    if not found:
+        return None
+    if found[1].endswith(b"\r"):
+        return "its #! line ends in a carriage return (was it saved with Windows line ends?)"
+    return f"its #! line names the interpreter {os.fsdecode(found[1])!r}: {error.strerror}"

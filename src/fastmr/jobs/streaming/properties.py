@@ -10,6 +10,7 @@ from ...errors import OptionError
 
 KeySpec = tuple[int, int, int, int, bool, bool]  # as in keyfields.pxd
 WHOLE_KEY = (1, 1, 0, 0)
+MAX_JAVA_LONG = 2**63 - 1
 
 OLD_NAMES = {
     "map.input.file": "mapreduce.map.input.file",
@@ -18,6 +19,7 @@ OLD_NAMES = {
     "map.output.key.field.separator": "mapreduce.map.output.key.field.separator",
     "mapred.job.id": "mapreduce.job.id",
     "mapred.job.name": "mapreduce.job.name",
+    "mapred.min.split.size": "mapreduce.input.fileinputformat.split.minsize",
     "mapred.output.compress": "mapreduce.output.fileoutputformat.compress",
     "mapred.output.key.comparator.class": "mapreduce.job.output.key.comparator.class",
     "mapred.partitioner.class": "mapreduce.job.partitioner.class",
@@ -40,7 +42,7 @@ CHANGES_RESULT = (
 
 
 class LineFormat(NamedTuple):
-    """How a program's lines are split, and what is put between key and value for the next."""
+    """Says how a program's lines are split, and what joins key and value for the next stage."""
 
     separator: bytes
     n_key_fields: int
@@ -48,11 +50,16 @@ class LineFormat(NamedTuple):
 
 
 class Properties:
+    """Reads and checks the -D options of a job."""
+
     def __init__(self, given: list[tuple[str, str]]) -> None:
         self.all = {OLD_NAMES.get(name, name): value for name, value in given}  # the last wins
         self._unread = set(self.all)
-        self.n_reducers = self._number("mapreduce.job.reduces", 1, least=0)
-        self.exit_is_failure = self._get("stream.non.zero.exit.is.failure", "true") != "false"
+        self.n_reducers = self._number("mapreduce.job.reduces", default=1)
+        self.min_split_size = self._number(
+            "mapreduce.input.fileinputformat.split.minsize", default=0, max_value=MAX_JAVA_LONG
+        )
+        self.exit_is_failure = not self._is_false("stream.non.zero.exit.is.failure", default="true")
         self.key_separator = self._separator("mapreduce.map.output.key.field.separator")
         self.partitioner, self.comparator = self._partitioner(), self._comparator()
 
@@ -61,13 +68,13 @@ class Properties:
         self.from_mapper, self.from_reducer = (
             LineFormat(
                 self._separator(f"stream.{stage}.output.field.separator"),
-                self._number(f"stream.num.{stage}.output.key.fields", 1, least=1),
+                self._number(f"stream.num.{stage}.output.key.fields", default=1, min_value=1),
                 self.to_file,
             )
             for stage in ("map", "reduce")
         )
         self._get("stream.map.input.field.separator", "")  # a mapper is given no key
-        if self._get("mapreduce.output.fileoutputformat.compress", "false").lower() != "false":
+        if not self._is_false("mapreduce.output.fileoutputformat.compress", default="false"):
             raise unsupported("the property mapreduce.output.fileoutputformat.compress")
         for name in sorted(self._unread):
             if re.fullmatch(CHANGES_RESULT, name):
@@ -81,19 +88,26 @@ class Properties:
         separator = self._get(name, "\t")
         if not separator or "\n" in separator or "\r" in separator:
             raise OptionError(f"{name} must be some text within a line, not {separator!r}")
-        return os.fsencode("\t" if separator == r"\t" else separator)
+        return os.fsencode(separator)
 
-    def _number(self, name: str, default: int, least: int) -> int:
+    def _is_false(self, name: str, *, default: str) -> bool:
+        return self._get(name, default).strip().lower() == "false"
+
+    def _number(
+        self, name: str, *, default: int, min_value: int = 0, max_value: int = 100_000
+    ) -> int:
         text = self._get(name, str(default)).strip()
-        if not (text.isdecimal() and least <= int(text) <= 100_000):
-            raise OptionError(f"{name} must be a number from {least} to 100000, not {text!r}")
+        if not (text.isdecimal() and min_value <= int(text) <= max_value):
+            raise OptionError(
+                f"{name} must be a number from {min_value} to {max_value}, not {text!r}"
+            )
         return int(text)
 
     def _partitioner(self) -> list[KeySpec] | None:
-        """None stands for the hash of the whole key."""
+        """Return the fields to hash, or None for the whole key."""
         name = self._get("mapreduce.job.partitioner.class", "HashPartitioner")
         options = self._get("mapreduce.partition.keypartitioner.options", "")
-        n_fields = self._number("num.key.fields.for.partition", 0, least=0)
+        n_fields = self._number("num.key.fields.for.partition", default=0)
         if is_class(name, "HashPartitioner"):
             return None
         if not is_class(name, "KeyFieldBasedPartitioner"):
@@ -108,13 +122,13 @@ class Properties:
 
 
 def environment(properties: dict[str, str]) -> dict[str, str]:
-    """Each property under its old name too."""
+    """Make a variable of each property, under its old name too."""
     old = {name: properties[new] for name, new in OLD_NAMES.items() if new in properties}
     return {re.sub("[^0-9A-Za-z]", "_", name): value for name, value in (old | properties).items()}
 
 
 def key_specs(options: str) -> list[KeySpec]:
-    """From options as for `sort`. A lone -n or -r applies to each -k that has no letters."""
+    """Parse options like those of `sort`. A lone -n or -r applies to each -k with no letters."""
     position = r"([1-9][0-9]{0,5})(?:\.([0-9]{1,6}))?([nr]*)"
     keys, shared = [], ""
     for option in re.sub(r"-k\s+", "-k", options).split():

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ..._kernels.hadoop.keyfields import KeyFields
 from ..._kernels.hadoop.streaming import Protocol, Shuffle
@@ -17,30 +17,36 @@ from ...engine.scratch import new_path
 from ...engine.workspace import Workspace
 from ...errors import JobError, LineFault
 from ...inputs.blocks import Text, blocks_of
-from ...inputs.reader import InputFormat, MapInput
+from ...inputs.reader import InputFormat, MapInput, Split
 from ...results.formats.parts import Partition, prefix_of, write_part
 from ...storage import LOCAL
 from ...storage.local import discard, naming_folder
 from ..base import READ_SIZE, Outcome, reader_in
 from .aggregate import aggregate
-from .programs import Program, Setting
+from .programs import Program, TaskEnvironment
 from .properties import LineFormat, Properties, environment
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
 
 
-class MapSplit(MapInput):
-    """One split, and so one mapper process."""
+MAX_COMBINED_AT_ONCE = 1 << 20  # after a larger block, the combiner waits for it to be freed
 
-    number: int
-    properties: dict[str, str]
+
+class MapSplit(MapInput):
+    """Holds the one split that a mapper process reads, and the properties that describe it."""
+
+    def __init__(self, split: Split, *, number: int, properties: dict[str, str]) -> None:
+        super().__init__([split])
+        self.number, self.properties = number, properties
 
 
 class Tasks(NamedTuple):
+    """Holds all that a worker needs to run any task of one job."""
+
     mapper: list[str]
     combiner: list[str] | None
-    reducer: list[str] | None  # None copies, and an empty list is `aggregate`
+    reducer: list[str] | Literal["aggregate"] | None  # None copies its input
     properties: Properties
     variables: dict[str, str]
     files: dict[str, bytes]
@@ -56,25 +62,27 @@ class Tasks(NamedTuple):
         reader = reader_in(workspace, self.input_format, LINE_CUTS, READ_SIZE)
         n_lines = 0
 
-        def lines() -> Iterator[bytes]:
+        def lines() -> Iterator[Data]:
             nonlocal n_lines
             for block in reader.blocks(split[0]):
-                data = bytes(block.data)
-                if b"\r" in data:
-                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                n_lines += count_line_ends(data)
-                yield data
+                n_lines += count_line_ends(block.data)
+                yield from _with_newlines(block.data)
 
         runs: list[StoredRun] = []
-        with self._setting(
-            workspace, "m", split.number, split.properties, str(split), counters
-        ) as setting:
-            printed = _run("mapper", self.mapper, setting, lines())
+        with self._environment(
+            workspace,
+            counters,
+            phase="m",
+            number=split.number,
+            own=split.properties,
+            place=str(split),
+        ) as task:
+            printed = _run("mapper", self.mapper, task, lines())
             if self.properties.n_reducers:
                 protocol = self._protocol(self.properties.from_mapper)
-                runs = self._shuffle(workspace, setting, protocol, printed)
+                runs = self._shuffle(workspace, task, protocol, printed)
             else:
-                protocol = Protocol(*self.properties.from_mapper)
+                protocol = Protocol(**self.properties.from_mapper._asdict())
                 self._write(split.number, map(protocol.rewrite, printed))
         counted = {"map_input_records": n_lines, "map_output_records": protocol.n_lines}
         return Outcome(runs, counters | counted)
@@ -91,75 +99,89 @@ class Tasks(NamedTuple):
                 yield block
 
         blocks = filter(None, partition.blocks(counters))
-        with self._setting(
-            workspace, "r", partition.number, {}, str(partition), counters
-        ) as setting:
+        with self._environment(
+            workspace, counters, phase="r", number=partition.number, own={}, place=str(partition)
+        ) as task:
             output: Iterable[Data] = blocks
-            if self.reducer:
+            if self.reducer == "aggregate":
+                output = aggregate(
+                    blocks, separator=self.properties.to_reducer, joiner=self.properties.to_file
+                )
+            elif self.reducer:
                 first = bytes(next(blocks, b""))
-                printed = _run("reducer", self.reducer, setting, chain([first], blocks))
-                protocol = Protocol(*self.properties.from_reducer)
+                printed = _run("reducer", self.reducer, task, chain([first], blocks))
+                protocol = Protocol(**self.properties.from_reducer._asdict())
                 # Hadoop discards what a reducer prints if it had no input.
                 output = (protocol.rewrite(block) for block in printed if first)
-            elif self.reducer is not None:
-                output = aggregate(blocks, self.properties.to_reducer, self.properties.to_file)
             self._write(partition.number, counted(output))
         return Outcome([], counters | {"reduce_output_records": n_lines})
 
     def _protocol(self, lines: LineFormat) -> Protocol:
-        """For lines that go into the shuffle."""
-        has_reader = self.reducer is not None or self.combiner
-        return Protocol(*lines._replace(joiner=self.properties.to_reducer) if has_reader else lines)
+        """Make the protocol for the mapper's lines, which go into the shuffle."""
+        if self.reducer or self.combiner:
+            lines = lines._replace(joiner=self.properties.to_reducer)
+        return Protocol(**lines._asdict())
 
     def _shuffle(
-        self, workspace: Workspace, setting: Setting, protocol: Protocol, printed: Iterable[Data]
+        self,
+        workspace: Workspace,
+        task: TaskEnvironment,
+        protocol: Protocol,
+        printed: Iterable[Data],
     ) -> list[StoredRun]:
         properties = self.properties
         runs: list[StoredRun] = []
         budget = workspace.budget // (2 if self.combiner else 1)
 
         def new_shuffle(protocol: Protocol, take: Callable[[StoredRun], object]) -> Shuffle:
-            partitioner = properties.partitioner
+            partitioner, separator = properties.partitioner, properties.key_separator
             return Shuffle(
                 budget,
                 lambda fill: take(workspace.write_run(fill)),
-                protocol,
-                properties.n_reducers,
-                None if partitioner is None else KeyFields(partitioner, properties.key_separator),
-                KeyFields(properties.comparator, properties.key_separator),
+                protocol=protocol,
+                n_parts=properties.n_reducers,
+                partitioner=None if partitioner is None else KeyFields(partitioner, separator),
+                comparator=KeyFields(properties.comparator, separator),
             )
 
         def combine(run: StoredRun) -> None:
             assert self.combiner
             lines = properties.from_reducer
             joiner = lines.joiner if self.reducer is None else properties.to_reducer
-            combined = new_shuffle(Protocol(*lines._replace(joiner=joiner)), runs.append)
+            combined = new_shuffle(Protocol(**lines._replace(joiner=joiner)._asdict()), runs.append)
             for number in range(properties.n_reducers):
                 key_range = KeyRange([run.held], run.size, prefix_of(number), prefix_of(number + 1))
                 blocks = Partition(number, [key_range]).blocks({})
                 if first := bytes(next(blocks)):
-                    for block in _run("combiner", self.combiner, setting, chain([first], blocks)):
-                        combined.feed(block, number)
+                    for block in _run("combiner", self.combiner, task, chain([first], blocks)):
+                        combined.feed(block, partition=number)
             combined.flush()
             if isinstance(run.held, str):
                 discard(run.held)
 
-        shuffle = new_shuffle(protocol, combine if self.combiner else runs.append)
+        uncombined: list[StoredRun] = []
+        shuffle = new_shuffle(protocol, uncombined.append if self.combiner else runs.append)
         for block in printed:
             shuffle.feed(block)
+            while uncombined and len(block) <= MAX_COMBINED_AT_ONCE:
+                combine(uncombined.pop(0))
+            del block
         shuffle.flush()
+        for run in uncombined:
+            combine(run)
         return runs
 
     def _write(self, number: int, blocks: Iterable[Data]) -> None:
         rest = filter(None, blocks)
-        if (first := bytes(next(rest, b""))) or not self.is_lazy:
+        if (first := next(rest, b"")) or not self.is_lazy:
             write_part(f"{self.output}/part-{number:05}", chain([first], rest))
 
     @contextmanager
-    def _setting(
-        self, workspace: Workspace, phase: str, number: int, own: dict[str, str], place: str,
-        counters: dict[str, int],
-    ) -> Iterator[Setting]:  # fmt: skip
+    def _environment(
+        self, workspace: Workspace, counters: dict[str, int], *, phase: Literal["m", "r"],
+        number: int, own: dict[str, str], place: str,
+    ) -> Iterator[TaskEnvironment]:  # fmt: skip
+        """Unpack the shipped files for one task, and add its `own` properties to the job's."""
         task_id = f"{self.job_id}_{phase}_{number:06}"
         folder = new_path(workspace.folder())
         properties = self.properties.all | own
@@ -183,24 +205,37 @@ class Tasks(NamedTuple):
                 os.chmod(path, 0o700)
         is_reachable = self.working_folder and os.path.isdir(self.working_folder)
         try:
-            yield Setting(
-                self.working_folder if is_reachable else folder,
-                folder,
-                environment(properties) | self.variables,
-                place,
-                counters,
-                self.properties.exit_is_failure,
-                self.stderr_reaches_user,
+            yield TaskEnvironment(
+                working_folder=self.working_folder if is_reachable else folder,
+                shipped_folder=folder,
+                variables=environment(properties) | self.variables,
+                place=place,
+                counters=counters,
+                exit_is_failure=self.properties.exit_is_failure,
+                stderr_reaches_user=self.stderr_reaches_user,
             )
         finally:
             LOCAL.remove_folder(folder)
 
 
-def _run(role: str, words: list[str], setting: Setting, blocks: Iterable[Data]) -> Iterator[Data]:
-    """The whole lines that a program prints."""
-    program = Program(role, words, setting)
+def _with_newlines(block: Data) -> Iterator[bytes]:
+    """Yield a block with LF for each line end, a part at a time, so as not to copy a long line."""
+    view, follows_cr = memoryview(block), False
+    for start in range(0, len(view), READ_SIZE):
+        data = bytes(view[start : start + READ_SIZE])
+        if follows_cr:
+            data = data.removeprefix(b"\n")
+        follows_cr = data.endswith(b"\r")
+        yield data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _run(
+    role: str, words: list[str], task: TaskEnvironment, blocks: Iterable[Data]
+) -> Iterator[Data]:
+    """Run a program, and yield what it prints as blocks of whole lines."""
+    program = Program(role, words, task)
     try:
         for block in blocks_of(Text(program.filter(blocks)), LINE_CUTS):
             yield block.data
     except LineFault as fault:
-        raise JobError(f"{program.name}, on {setting.place}: {fault.cause}") from None
+        raise JobError(f"{program.name}, on {task.place}: {fault.cause}") from None

@@ -1,11 +1,14 @@
 """Real servers, on loopback."""
 
 import contextlib
+import http.server
 import os
 import socket
 import subprocess
 import sys
 import threading
+import time
+from typing import NamedTuple
 
 from helpers import jars, program, wait_for, write
 
@@ -93,9 +96,24 @@ def rclone(protocol, folder, port, *flags):
         yield
 
 
+class Hadoop(NamedTuple):
+    url: str
+    other_url: str  # of the same name node, through the proxy that the data node uses
+    is_slow: threading.Event
+
+    @contextlib.contextmanager
+    def late_reports(self):
+        """Hold up what the data node tells the name node."""
+        self.is_slow.set()
+        try:
+            yield
+        finally:
+            self.is_slow.clear()
+
+
 @contextlib.contextmanager
 def hdfs(folder):
-    url = f"hdfs://{HOST}:{free_port()}"
+    url = f"hdfs://{HOST}:{(port := free_port())}"
     addresses = (
         "namenode.http-address",
         "datanode.address",
@@ -107,9 +125,7 @@ def hdfs(folder):
         "hadoop.tmp.dir": folder / "data",
         "dfs.datanode.hostname": HOST,
         "dfs.replication": 1,
-        # Two blocks to a file: a third is refused until the first is reported, and the client
-        # does not ask again.
-        "dfs.blocksize": 4 << 20,
+        "dfs.blocksize": 1 << 20,
         "dfs.namenode.safemode.extension": 0,
         "dfs.permissions.enabled": "false",
         "dfs.webhdfs.enabled": "false",
@@ -135,24 +151,31 @@ def hdfs(folder):
     java += ["-cp", f"conf:{jars('hdfs')}"]
     name_node = [*java, "org.apache.hadoop.hdfs.server.namenode.NameNode"]
     subprocess.run([*name_node, "-format", "-force"], cwd=folder, check=True, capture_output=True)
-    with (
-        running(name_node, folder),
-        running([*java, "org.apache.hadoop.hdfs.server.datanode.DataNode"], folder),
-    ):
-        wait_for(lambda: b"Successfully sent block report" in (folder / "log").read_bytes(), 120)
-        yield url
+    data_node = [*java, "org.apache.hadoop.hdfs.server.datanode.DataNode"]
+    is_slow = threading.Event()
+
+    def may_pass(n_bytes, is_reply):
+        time.sleep(0.5 if is_slow.is_set() and not is_reply else 0)
+        return True
+
+    with running(name_node, folder), proxy(port, may_pass) as other_port:
+        other_url = f"hdfs://{HOST}:{other_port}"
+        wait_for(lambda: is_listening(port), 120)
+        with running([*data_node, "-fs", other_url], folder):
+            log = folder / "log"
+            wait_for(lambda: b"Successfully sent block report" in log.read_bytes(), 120)
+            yield Hadoop(url, other_url, is_slow)
 
 
 @contextlib.contextmanager
-def unreliable_proxy(to_port, cut_after, n_cuts):
-    """Passes connections on, but drops the first few that bring back over `cut_after` bytes."""
-    cuts = []
+def proxy(to_port, may_pass):
+    """Pass connections on, and drop each when `may_pass(bytes so far, is_reply)` is false."""
 
-    def pump(source, target, limit):
+    def pump(source, target, is_reply):
+        n_bytes = 0
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
-                if (limit := limit - len(data)) < 0 and len(cuts) < n_cuts:
-                    cuts.append(source)
+                if not may_pass(n_bytes := n_bytes + len(data), is_reply):
                     break
                 target.sendall(data)
         for end in (source, target):
@@ -164,10 +187,44 @@ def unreliable_proxy(to_port, cut_after, n_cuts):
         with contextlib.suppress(OSError):
             while True:
                 client, upstream = server.accept()[0], socket.create_connection((HOST, to_port))
-                for arguments in ((client, upstream, float("inf")), (upstream, client, cut_after)):
+                for arguments in ((client, upstream, False), (upstream, client, True)):
                     threading.Thread(target=pump, args=arguments, daemon=True).start()
 
     with socket.create_server((HOST, 0)) as server:
         threading.Thread(target=accept, daemon=True).start()
-        yield server.getsockname()[1], cuts
+        yield server.getsockname()[1]
         server.shutdown(socket.SHUT_RDWR)
+
+
+@contextlib.contextmanager
+def unreliable_proxy(to_port, cut_after, n_cuts):
+    """Pass connections on, but drop the first few that bring back over `cut_after` bytes."""
+    cuts = []
+
+    def may_pass(n_bytes, is_reply):
+        if is_cut := is_reply and n_bytes > cut_after and len(cuts) < n_cuts:
+            cuts.append(n_bytes)
+        return not is_cut
+
+    with proxy(to_port, may_pass) as port:
+        yield port, cuts
+
+
+@contextlib.contextmanager
+def web(answer):
+    """Serve HTTP by calling `answer(request)`, and yield the server's URL."""
+
+    class Request(http.server.BaseHTTPRequestHandler):
+        do_GET = answer
+
+        def reply(self, status, body=b"", headers=None):
+            self.send_response(status)
+            for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with http.server.ThreadingHTTPServer((HOST, 0), Request) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://{HOST}:{server.server_port}"
+        server.shutdown()

@@ -1,11 +1,13 @@
-"""Where bytes are kept: local files, and whatever fsspec can reach."""
+"""Where bytes are kept: local files, and files at URLs."""
 
 from __future__ import annotations
 
 from .base import File, Store
 from .local import LOCAL
 
-__all__ = ["LOCAL", "File", "Store", "is_url", "store_for"]
+__all__ = ["LOCAL", "File", "Store", "check_writable", "is_url", "store_for"]
+
+LOCAL_SCHEMES = ("file", "local")
 
 
 def is_url(path: str) -> bool:
@@ -14,8 +16,21 @@ def is_url(path: str) -> bool:
 
 
 def store_for(path: str) -> Store:
+    """Return the store that has a path or URL. Its client is imported only now."""
     if "://" not in path or not is_url(path):
         return LOCAL
-    from .remote import Remote
+    if path.partition("://")[0].lower() in LOCAL_SCHEMES:
+        from .file_urls import FileUrls
 
-    return Remote(path)
+        return FileUrls()
+    from .remote import store_class
+
+    return store_class(path)(path)
+
+
+def check_writable(path: str) -> None:
+    """Refuse an output in a store that fastmr only reads, without contacting that store."""
+    if is_url(path) and path.partition("://")[0].lower() not in LOCAL_SCHEMES:
+        from .remote import store_class
+
+        store_class(path).check_writable(path)

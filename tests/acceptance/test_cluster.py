@@ -1,17 +1,12 @@
-"""Dask, S3, HDFS and HTTP."""
+"""Jobs on a real Dask cluster."""
 
-import functools
-import gzip
-import http.server
 import os
 import signal
 import subprocess
-import threading
 from collections import Counter
 from pathlib import Path
 
 import distributed
-import fsspec
 import pytest
 import servers
 from helpers import COMMAND, cli, linux_only, many_words, parts, refusal, tsv, wait_for, write
@@ -25,34 +20,8 @@ TEXT = many_words(50_000, 100_000)
 EXPECTED = Counter(TEXT.split())
 
 
-@pytest.fixture(scope="module", autouse=True)
-def s3_port():
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in servers.s3_variables(port := servers.free_port()).items():
-            patch.setenv(name, value)
-        yield port
-
-
 @pytest.fixture(scope="module")
-def s3(tmp_path_factory, s3_port):
-    (folder := tmp_path_factory.mktemp("s3")).joinpath("data", "bucket").mkdir(parents=True)
-    with servers.rclone("s3", folder, s3_port, f"--auth-key=test,{servers.SECRET}"):
-        yield "s3://bucket"
-
-
-@pytest.fixture(scope="module")
-def hdfs(tmp_path_factory):
-    with servers.hdfs(tmp_path_factory.mktemp("hdfs")) as url:
-        yield url
-
-
-@pytest.fixture(params=["s3", "hdfs"])
-def remote(request, tmp_path):
-    return f"{request.getfixturevalue(request.param)}/{tmp_path.name}"
-
-
-@pytest.fixture(scope="module")
-def dask(tmp_path_factory, s3_port):
+def dask(tmp_path_factory):
     with servers.Dask(tmp_path_factory.mktemp("dask")) as cluster:
         cluster.client = cluster.enter_context(
             distributed.Client(cluster.address, set_as_default=False)
@@ -66,17 +35,6 @@ def client(dask):
         dask.add_worker()
     dask.client.wait_for_workers(2, timeout=60)
     return dask.client
-
-
-def put(url, contents):
-    with fsspec.open(url, "wb") as file:
-        file.write(contents)
-
-
-def remote_parts(url):
-    fs, path = fsspec.core.url_to_fs(url)
-    fs.invalidate_cache()
-    return {name.rpartition("/")[2]: fs.cat_file(name) for name in fs.find(path)}
 
 
 class TestCluster:
@@ -267,102 +225,3 @@ def mapper(line):
         assert "has fastmr 0.0.1" in refusal(write("a", "a"), "--cluster", dask.address)
         worker.kill()
         wait_for(lambda: len(client.nthreads()) == 2)
-
-    def test_from_remote_to_remote(self, client, dask, remote):
-        put(f"{remote}/in/a.txt", TEXT.encode())
-        cli(
-            f"{remote}/in",
-            "--output-dir",
-            f"{remote}/out",
-            "--reducers",
-            2,
-            "--cluster",
-            dask.address,
-        )
-        cli(write("a.txt", TEXT), "--output-dir", "out", "--reducers", 2)
-        assert remote_parts(f"{remote}/out") == parts("out")
-
-
-class TestStorage:
-    def test_folders_globs_ranges_and_outputs(self, remote):
-        put(f"{remote}/in/a.txt", TEXT.encode())
-        put(f"{remote}/in/sub/b.gz", gzip.compress(b"zipped"))
-        put(f"{remote}/in/empty.txt", b"")
-        put(f"{remote}/in/_hidden/c.txt", b"unseen")
-        counts = fastmr.word_count(f"{remote}/in", workers=2, chunk_size=1_100_000)
-        assert counts == EXPECTED + Counter(["zipped"])
-        assert fastmr.word_count(f"{remote}/in/*/*.gz") == {"zipped": 1}
-        for name in ("a.tsv.gz", "a.tsv.gz", "a.parquet"):
-            counts.save(f"{remote}/{name}")
-            assert fastmr.load(f"{remote}/{name}") == counts
-        counts.save_parts(f"{remote}/out", 2)
-        assert fastmr.load(f"{remote}/out") == counts
-        with pytest.raises(FileExistsError):
-            counts.save_parts(f"{remote}/out")
-        with pytest.raises(fastmr.Error, match="one of the inputs"):
-            counts.save(f"{remote}/in/a.txt")
-        with pytest.raises(FileNotFoundError):
-            fastmr.word_count(f"{remote}/absent")
-
-    def test_a_job_that_fails_leaves_no_output(self, remote):
-        put(f"{remote}/old.tsv", b"old")
-        assert "line 1" in refusal(write("bad", b"\xff"), "--output-dir", f"{remote}/out")
-        with pytest.raises(fastmr.Error, match="no form"):
-            fastmr.map_reduce(fastmr.texts(["a"]), lambda a: [(a, {1})]).save(f"{remote}/old.tsv")
-        assert remote_parts(remote) == {"old.tsv": b"old"}
-
-    def test_a_file_that_is_replaced_is_named(self, s3):
-        put(f"{s3}/replaced", b"one")
-        job = WordJob(f"{s3}/replaced")
-        put(f"{s3}/replaced", b"two")
-        with pytest.raises(fastmr.Error, match="replaced: the file changed"):
-            job.finish()
-
-    @pytest.mark.parametrize("name", ["a#b", "a?b"])
-    def test_names_that_the_hdfs_client_would_cut_short(self, hdfs, name):
-        assert "cuts a name short" in refusal(write("a", "a"), "-o", f"{hdfs}/{name}")
-
-    def test_a_wrong_secret_is_not_shown(self, s3):
-        put(f"{s3}/private", b"a")
-        line = refusal(f"{s3}/private", env={**os.environ, "AWS_SECRET_ACCESS_KEY": "hunter2"})
-        assert "s3://bucket/private" in line
-        assert "hunter2" not in line
-
-    @pytest.mark.parametrize("n_cuts", [1, 999])
-    def test_a_dropped_connection_is_never_a_short_count(self, s3, s3_port, n_cuts):
-        put(f"{s3}/dropped", TEXT.encode())
-        with servers.unreliable_proxy(s3_port, 1_000_000, n_cuts) as (port, cuts):
-            environment = {**os.environ, **servers.s3_variables(port)}
-            done = subprocess.run([*COMMAND, f"{s3}/dropped"], capture_output=True, env=environment)
-        assert cuts
-        assert (done.returncode, done.stdout) in ((0, tsv(EXPECTED)), (1, b""))
-        assert done.stderr.count(b"\n") == done.returncode
-
-
-class TestWeb:
-    @pytest.fixture(params=["with ranges", "without"])
-    def port(self, request, tmp_path):
-        write("data/a.txt", TEXT)
-        write("data/a.gz", gzip.compress(TEXT.encode()))
-        if request.param == "with ranges":
-            with servers.rclone("http", tmp_path, port := servers.free_port()):
-                yield port
-            return
-        handler = functools.partial(
-            http.server.SimpleHTTPRequestHandler, directory=tmp_path / "data"
-        )
-        with http.server.ThreadingHTTPServer((servers.HOST, 0), handler) as server:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            yield server.server_port
-            server.shutdown()
-
-    @pytest.mark.parametrize("name", ["a.txt", "a.gz?signature=1"])
-    def test_a_web_address_is_a_source(self, port, name):
-        url = f"http://127.0.0.1:{port}/{name}"
-        assert fastmr.word_count(url, workers=2, chunk_size=3_000_000) == EXPECTED
-
-    def test_failures_hide_credentials(self, port):
-        line = refusal(f"http://user:hunter2@127.0.0.1:{port}/absent?token=hunter2")
-        assert line == f"fastmr: http://127.0.0.1:{port}/absent: No such file or directory"
-        with servers.unreliable_proxy(port, 1_000_000, 999) as (proxy, _):
-            assert "hunter2" not in refusal(f"http://127.0.0.1:{proxy}/a.txt?token=hunter2")

@@ -175,8 +175,8 @@ def test_a_copy_of_an_input_may_be_replaced(remote):
 
 
 def test_names_are_taken_as_they_are(remote):
-    endings = ["", ";v3", "#b", "?b", "%41", "%", " b", "\tb", "é", "+b", "[0]", "*"]
-    endings += ["::b"] * remote.startswith("s3")  # HDFS allows no colon
+    endings = ["", ";v3", "#b", "?b", "%41", "%", " b", "é", "+b", "[0]", "*"]
+    endings.append("::b" if remote.startswith("s3") else "\tb")  # each server refuses the other
     for number, ending in enumerate(endings):
         fastmr.word_count(fastmr.texts([f"n{number}"])).save(f"{remote}/in;1/a{ending}")
     for number, ending in enumerate(endings):

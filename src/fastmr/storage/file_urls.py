@@ -35,9 +35,6 @@ class FileUrls(Store):
     def is_folder(self, path: str) -> bool:
         return LOCAL.is_folder(_path_of(path))
 
-    def glob(self, pattern: str) -> list[str]:
-        return LOCAL.glob(_path_of(pattern))
-
     def files_at(self, path: str, skipped: list[str]) -> Iterator[File]:
         return LOCAL.files_at(_path_of(path), skipped)
 

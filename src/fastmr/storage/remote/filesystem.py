@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
@@ -10,14 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from ... import extras
 from ...errors import StorageError
-from ..base import File, is_hidden
+from ..base import File, has_wildcard, is_hidden
 from .base import REQUEST_SIZE, Info, Remote, check_unchanged, stamp_of
 from .errors import naming_url, redact
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
-
-WILDCARD = re.compile(r"[*?[]")
 
 
 class FileSystem(Remote):
@@ -78,13 +75,13 @@ class FileSystem(Remote):
         for url in sorted(files, key=lambda url: url.split("/")):
             yield File(redact(url), url, files[url]["size"], stamp_of(files[url]))
 
-    def find(self, pattern: str, skipped: list[str]) -> list[File]:
-        """Return each file once, though `**` can match both a file and its folder."""
-        return list({file.path: file for file in super().find(pattern, skipped)}.values())
+    def files_matching(self, pattern: str, skipped: list[str]) -> list[File]:
+        """Return each file once, though its stamp may differ when it is found by its folder."""
+        return list({file.path: file for file in super().files_matching(pattern, skipped)}.values())
 
     def glob(self, pattern: str) -> list[str]:
         parts = self._path_of(pattern).split("/")
-        n_plain = next((n for n, part in enumerate(parts) if WILDCARD.search(part)), len(parts))
+        n_plain = next((n for n, part in enumerate(parts) if has_wildcard(part)), len(parts))
         top = self._root + "/".join(parts[:n_plain])
         folders = [top] if n_plain < len(parts) and self.is_folder(top) else []
         children = cache(self._children)

@@ -38,9 +38,6 @@ class Web(Remote):
     def is_folder(self, path: str) -> bool:
         return False
 
-    def glob(self, pattern: str) -> list[str]:
-        return []
-
     def find(self, pattern: str, skipped: list[str]) -> list[File]:
         return list(self.files_at(pattern, skipped))
 

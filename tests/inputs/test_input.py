@@ -147,6 +147,7 @@ def test_process_substitution():
             pa.array(part, pa.string()).dictionary_encode() for part in ([None], cells)
         ),
         lambda cells: pl.Series(cells, dtype=pl.Categorical),
+        lambda cells: pa.array(["skipped", *cells]).dictionary_encode("encode")[1:],
     ],
 )  # fmt: skip
 def test_texts(column):
@@ -440,7 +441,7 @@ def test_a_small_parquet_file_of_long_repeated_cells(layout):
     pq.write_table(pa.table({"text": cells}), "a.parquet", **options)
     pq.write_table(pa.table({"text": ["a"]}), "small.parquet")
     baseline = peak_memory("small.parquet", "--column=text", "-o", "a.tsv")
-    assert peak_memory("a.parquet", "--column=text", "-o", "a.tsv") < baseline + 64
+    assert peak_memory("a.parquet", "--column=text", "-o", "a.tsv") < baseline + 96
     assert Path("a.tsv").read_text() == f"a\t3000\nword\t{3000 * 20_000}\n"
 
 

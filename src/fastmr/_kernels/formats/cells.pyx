@@ -6,6 +6,8 @@ from ..core.base cimport Bytes, bytes_at, u8, u32, u64
 from ..core.memory cimport Buffer, View, append, reserve, utf8_of
 from ..core.utf8 cimport put_code_point
 
+from fastmr.errors import LineFault
+
 
 cdef inline int append_lines(Buffer out, Bytes cell) except -1 nogil:
     append(out, cell)
@@ -30,19 +32,28 @@ def from_strings(strings, size_t size):
     return out
 
 
-def from_arrow(offsets, size_t width, size_t n, text):
-    """Join `n` cells as lines, from the buffers of a string array that has no nulls.
+def from_arrow(offsets, size_t width, size_t n, text, indices):
+    """Join cells as lines, from the buffers of an array of `n` strings that has no nulls.
 
-    `width` is the size of one offset: 4 bytes, or 8 for large strings.
+    `width` is the size of one offset: 4 bytes, or 8 for large strings. `indices` is None for all
+    the cells, or has the 64-bit positions of those to take.
     """
     cdef View starts = View(offsets), view = View(text)
+    cdef View picks = View(b"" if indices is None else indices)
     cdef Buffer out = Buffer()
-    cdef size_t i, start, end = offset_at(starts, width, 0)
+    cdef size_t i, cell, start, n_picks = picks.size // 8
     with nogil:
-        reserve(out, offset_at(starts, width, n) - end + n)
-        for i in range(n):
-            start, end = end, offset_at(starts, width, i + 1)
-            append_lines(out, bytes_at(view.data + start, end - start))
+        if not n_picks:
+            reserve(out, offset_at(starts, width, n) - offset_at(starts, width, 0) + n)
+        for i in range(n_picks or n):
+            cell = offset_at(picks, 8, i) if n_picks else i
+            if cell >= n:
+                with gil:
+                    raise LineFault("an index of the column lies outside its dictionary")
+            start = offset_at(starts, width, cell)
+            append_lines(
+                out, bytes_at(view.data + start, offset_at(starts, width, cell + 1) - start)
+            )
     return out
 
 

@@ -14,7 +14,7 @@ from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import LineFault, brief
 from ..blocks import Text, blocks_of
-from .slices import MAX_ROWS, cell_sizes, is_view, row_ranges
+from .slices import MAX_ROWS, cell_sizes, integers_of, row_ranges
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
@@ -160,19 +160,23 @@ def _row_group_batches(plain: Any, encoded: Any, index: int, columns: list[str])
 
 def arrow_lines(array: Any) -> Iterator[Data]:
     """Yield the cells of an Arrow array as text, with no Python object for each."""
-    pa = extras.need("pyarrow")
-    if pa.types.is_dictionary(array.type) and is_view(array.type.value_type):
-        dictionary = _as_strings(array.dictionary)  # Arrow cannot pick cells out of views
-        array = pa.DictionaryArray.from_arrays(array.indices, dictionary, safe=False)
+    is_dictionary = hasattr(array, "dictionary")
+    if is_dictionary:
+        strings = _as_strings(array.dictionary)
+        strings = strings.fill_null("") if strings.null_count else strings
     for rows in row_ranges(array):
-        strings = _as_strings(array[rows])
-        if strings.null_count:
-            strings = strings.drop_null()
-        if len(strings):
-            _, offsets, text = strings.buffers()
-            width = 4 if strings.type == pa.string() else 8
-            offsets = memoryview(offsets).cast("B")[width * strings.offset :]
-            yield cells.from_arrow(offsets, width, len(strings), text or b"")
+        part = array[rows].indices if is_dictionary else _as_strings(array[rows])
+        if part.null_count:
+            part = part.drop_null()
+        if len(part):
+            yield _joined(strings, integers_of(part)) if is_dictionary else _joined(part, None)
+
+
+def _joined(strings: Any, indices: Data | None) -> Data:
+    _, offsets, text = strings.buffers()
+    width = 4 if strings.type == extras.need("pyarrow").string() else 8
+    offsets = memoryview(offsets).cast("B")[width * strings.offset :]
+    return cells.from_arrow(offsets, width, len(strings), text or b"", indices)
 
 
 def _as_strings(array: Any) -> Any:

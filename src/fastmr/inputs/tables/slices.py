@@ -27,8 +27,8 @@ def row_ranges(array: Any) -> Iterator[slice]:
         rows = array.slice(first, MAX_ROWS)
         if dictionary_sizes is None:
             sizes = cell_sizes(rows)
-        else:
-            sizes = dictionary_sizes[rows.indices.fill_null(0).to_numpy()]
+        else:  # the index of a null can be anything
+            sizes = dictionary_sizes.take(integers_of(rows.indices), mode="clip")
         if sizes.sum() <= MAX_BYTES:
             yield slice(first, first + len(rows))
             continue
@@ -52,12 +52,15 @@ def cell_sizes(array: Any) -> Any:
         return np.diff(np.frombuffer(array.buffers()[1], np.int32, first + n + 1)[first:])
     if array.type in (pa.large_string(), pa.large_binary()):
         return np.diff(np.frombuffer(array.buffers()[1], np.int64, first + n + 1)[first:])
-    if is_view(array.type):
+    if array.type in (pa.string_view(), pa.binary_view()):
         words = np.frombuffer(array.buffers()[1], np.int32, VIEW_WORDS * (first + n))
         return words[VIEW_WORDS * first :: VIEW_WORDS].clip(0)  # a null's size can be anything
     return np.full(n, array.type.byte_width if pa.types.is_fixed_size_binary(array.type) else 0)
 
 
-def is_view(arrow_type: Any) -> bool:
-    pa = extras.need("pyarrow")
-    return arrow_type in (pa.string_view(), pa.binary_view())
+def integers_of(array: Any) -> Any:
+    """Copy an array of integers to NumPy. Arrow's own conversion would import pandas."""
+    import numpy as np
+
+    numbers = np.frombuffer(array.buffers()[1], str(array.type), array.offset + len(array))
+    return numbers[array.offset :].astype(np.int64)

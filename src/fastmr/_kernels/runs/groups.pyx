@@ -10,6 +10,7 @@ from .sort cimport Item, sorted_items
 
 cdef enum:
     BATCH_BYTES = 1 << 16
+    MAX_KEPT_BYTES = 1 << 22  # the memory of a larger batch is given back
     FETCH_AHEAD = 8
     WORTH_MARKING = 6  # bytes
     MAX_PAIRS = 0x7FFF0000  # in one run, so that a total of 32-bit numbers cannot overflow
@@ -87,6 +88,9 @@ cdef class Groups:
                 self.extend(pile, more)
             start = arrival.value_end
         self.n_pairs += self.n_waiting
+        if self.keys.size + self.values.size > MAX_KEPT_BYTES:
+            self.keys.reset_to_zeros(0)
+            self.values.reset_to_zeros(0)
         self.n_waiting = self.keys.size = self.values.size = 0
         return 0
 

@@ -244,20 +244,20 @@ def chinese_gb18030(path):
     path.write_bytes(chinese().read_bytes().decode().encode("gb18030"))
 
 
-def documents(size, source=english_500):
-    """A corpus in pieces of about `size` bytes."""
+def excerpts(size, source=english_500):
+    """A corpus in parts of about `size` bytes."""
     with open(source(), encoding="utf-8") as file:
         yield from iter(lambda: "".join(file.readlines(size)), "")
 
 
 def write_parquet(source, path):
-    texts = list(documents(2 * KB, source))
+    texts = list(excerpts(2 * KB, source))
     pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), path, row_group_size=10_000)
 
 
 def write_json_lines(source, path):
     with open(path, "wb") as file:
-        for number, text in enumerate(documents(2 * KB, source)):
+        for number, text in enumerate(excerpts(2 * KB, source)):
             file.write(msgspec.json.encode({"id": number, "text": text, "tags": ["a"]}) + b"\n")
 
 
@@ -265,8 +265,23 @@ def write_gzip(source, path):
     path.write_bytes(igzip.compress(source().read_bytes()))
 
 
-parquet = corpus("documents.parquet")(functools.partial(write_parquet, english_500))
-json_lines = corpus("documents.jsonl")(functools.partial(write_json_lines, english_500))
+parquet = corpus("english-500.parquet")(functools.partial(write_parquet, english_500))
+json_lines = corpus("english-500.jsonl")(functools.partial(write_json_lines, english_500))
+
+
+@corpus("documents.jsonl")
+def documents(path):
+    """Three dictionaries, cut into documents of 5 to 100 lines. No text comes twice."""
+    random, number = np.random.default_rng(5), 0
+    with open(path, "wb") as file:
+        for source in ("wn", "gcide", "freedict-deu-eng"):
+            book = debian(f"dict-{source}") / f"share/dictd/{source}.dict.dz"
+            lines, start = clean(gzip.decompress(book.read_bytes())).decode().split("\n"), 0
+            while start < len(lines):
+                text = "\n".join(lines[start : (start := start + random.integers(5, 101))])
+                meta = {"source": source, "year": int(random.integers(2000, 2020))}
+                file.write(msgspec.json.encode({"id": number, "text": text, "meta": meta}) + b"\n")
+                number += 1
 
 
 @corpus("german.txt")
@@ -298,7 +313,7 @@ def chinese_of(size, suffix):
 @corpus("small-files")
 def small_files(path):
     shutil.rmtree(path, ignore_errors=True)
-    for number, text in zip(range(50_000), documents(5 * KB), strict=False):
+    for number, text in zip(range(50_000), excerpts(5 * KB), strict=False):
         (folder := path / f"{number // 500:03}").mkdir(parents=True, exist_ok=True)
         (folder / f"{number:05}.txt").write_bytes(text.encode())
     together = b"".join(file.read_bytes() for file in sorted(path.glob("*/*")))
@@ -308,7 +323,7 @@ def small_files(path):
 @corpus("volumes")
 def volumes(path):
     path.mkdir(exist_ok=True)
-    for number, text in zip(range(25), documents(10 * MB), strict=False):
+    for number, text in zip(range(25), excerpts(10 * MB), strict=False):
         (path / f"{number:02}.txt").write_bytes(text.encode())
 
 
@@ -324,6 +339,21 @@ def hard_keys(path):
     text = np.frombuffer(b"\n".join(hard) + b"\n", np.uint8)
     (path / "hard.txt").write_bytes(text)
     (path / "random.txt").write_bytes(np.where(text == 10, text, digits))
+
+
+@corpus("key-orders")
+def key_orders(path):
+    """Files of 8 million distinct keys of 40 bytes, which differ in how hard they are to deal."""
+    path.mkdir(exist_ok=True)
+    random, n = np.random.default_rng(6), 8_000_000
+    rows = random.integers(97, 123, (n, 41), np.uint8)
+    rows[:, -1] = 10
+    rows.tofile(path / "random.txt")
+    np.sort(rows.view("S41").ravel()).tofile(path / "sorted.txt")
+    rows[n // 50 :, :12] = ord("m")  # the first keys are no guide to the rest
+    rows.tofile(path / "misleading.txt")
+    rows[:, :32] = ord("p")
+    rows.tofile(path / "prefixes.txt")
 
 
 if __name__ == "__main__":

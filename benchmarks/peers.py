@@ -41,6 +41,7 @@ def clickhouse(job, output, path):
         "trigrams": (grams.format(n=3), "length(t) >= 3"),
         "titles": (f"replaceRegexpOne(line, '{TITLE}', '')", "endsWith(line, 'Engineering')"),
         "first": ("t[1]", "notEmpty(t)"),
+        "lines": ("line", "notEmpty(trim(BOTH ' \\t' FROM line))"),
         "log": ("splitByChar(' ', line, 7)[7]", "1"),
         **{name: (f"arrayJoin(extractAll(line, {regex(p)}))", "1") for name, p in PATTERNS.items()},
     }.get(job, ("arrayJoin(t)", "1"))
@@ -52,7 +53,8 @@ def clickhouse(job, output, path):
         path = converted
     source = f"file('{path}', 'LineAsString')"
     if job == "column":
-        source = f"(SELECT assumeNotNull(text) AS line FROM file('{path}'))"
+        schema = ", 'JSONEachRow', 'text String'" * path.endswith(".jsonl")
+        source = f"(SELECT assumeNotNull(text) AS line FROM file('{path}'{schema}))"
     spaces = "".join(filter(str.isspace, map(chr, range(0x3001))))
     having = f"HAVING position({quoted(spaces)}, k) = 0" if job == "chars" else ""
     order = {"top": "n DESC, k LIMIT 10", "by-count": "n DESC, k"}.get(job, "k")

@@ -32,20 +32,40 @@ def peers(names, job, inputs="$IN"):
     }
 
 
+def reading(path, is_piped):
+    return f"cat {path} | {ours('-')}" if is_piped else ours(path)
+
+
 def streamed(n_reducers):
     flags = f"-input $IN -output $OUT.parts -numReduceTasks {n_reducers} {STREAM}"
     return f"fastmr stream {flags} && cat $OUT.parts/part-* > $OUT && rm -r $OUT.parts"
 
 
 PLAIN = ours("$IN")
+KEY_ORDERS = {
+    "sorted": "sorted keys",
+    "prefixes": "keys with one long prefix",
+    "misleading": "keys whose first are no guide",
+}
 ORDERS = "$IN/users.csv $IN/orders.csv"
 ROWS = {
     "prose": Row("prose, 1 GB", corpora.prose, PLAIN, peers(f"{SQL} counter hadoop", "words"), 7),
     "dictionary": Row("dictionary, 1 GB", corpora.dictionary, PLAIN, peers(SQL, "words"), 7),
-    "code": Row("code, 1 GB", corpora.code, PLAIN, peers(SQL, "words"), 4),
+    "code": Row("code, 1 GB", corpora.code, PLAIN, peers(SQL, "words"), 5),
     "russian": Row("Russian, 1 GB", corpora.russian, PLAIN, peers("clickhouse", "words"), 7),
-    "api": Row("code, 1 GB, through the API", corpora.code, API, peers("clickhouse", "words"), 4),
-    "top": Row("code, top 10", corpora.code, ours("$IN --top 10"), peers("clickhouse", "top"), 2.5),
+    "api": Row("code, 1 GB, through the API", corpora.code, API, peers("clickhouse", "words"), 5),
+    "top": Row("code, top 10", corpora.code, ours("$IN --top 10"), peers("clickhouse", "top"), 5),
+    "lines": Row(
+        "the whole lines of code", corpora.code, ours("fields $IN"), peers("clickhouse", "lines"), 4
+    ),
+    "documents": Row(
+        "documents, 183 MB of JSON Lines",
+        corpora.documents,
+        ours("$IN --column text"),
+        peers("clickhouse", "column"),
+        4,
+    ),
+    "german": Row("German, 1 GB", corpora.german, PLAIN, peers("clickhouse", "words"), 6.5),
     "by-count": Row(
         "code, sorted by count",
         corpora.code,
@@ -101,7 +121,7 @@ ROWS = {
         corpora.english_250,
         ours("$IN --ngrams 2"),
         peers("clickhouse", "bigrams"),
-        4,
+        5,
     ),
     "titles": Row(
         "titles by suffix, 22 M lines", corpora.index, ours(TITLES), peers(SQL, "titles"), 3
@@ -221,7 +241,7 @@ ROWS = {
         corpora.phrases,
         ours("$IN --ngrams 3 --memory 1G"),
         peers("clickhouse duckdb", "trigrams"),
-        2,
+        2.5,
     ),
     "10gb": Row(
         "prose, 10 GB", corpora.prose_10, PLAIN, {"1 GB": ours("${IN/-10/}")}, 0.1, "nothing"
@@ -229,6 +249,18 @@ ROWS = {
     "one-line": Row(
         "2 GB in one line", corpora.one_line, PLAIN, {"1 worker": ours("$IN --workers 1")}
     ),
+    **{
+        f"{name}{'-piped' * is_piped}": Row(
+            f"{title}{', through a pipe' * is_piped}",
+            corpora.key_orders,
+            reading(f"$IN/{name}.txt", is_piped),
+            {"random keys": reading("$IN/random.txt", is_piped)},
+            0.5,
+            "nothing",
+        )
+        for name, title in KEY_ORDERS.items()
+        for is_piped in (False, True)
+    },
     "collisions": Row(
         "keys that are hard to hash and sort",
         corpora.hard_keys,

@@ -19,6 +19,7 @@ from helpers import (
     linux_only,
     many_words,
     parts,
+    peak_memory,
     python,
     refusal,
     tsv,
@@ -86,7 +87,7 @@ def test_workers_that_are_killed_while_a_stream_feeds_them(temp_dir):
     command = [*COMMAND, "-", "--workers=2", "--temp-dir", temp_dir]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         job.stdin.write(data)
-        wait_for(lambda: list(temp_dir.glob("*/*-taken")))
+        wait_for(lambda: list(temp_dir.glob("*/*")) and psutil.Process(job.pid).children())
         for worker in psutil.Process(job.pid).children():
             worker.kill()
         output, _ = job.communicate(data)
@@ -105,9 +106,9 @@ def test_a_bad_byte_stops_an_endless_stream():
         assert b"<stdin>, line 600001" in job.stderr.read()
 
 
-def test_a_stream_of_many_feeds_keeps_few_blocks(monkeypatch, temp_dir):
-    monkeypatch.setattr("fastmr.inputs.spool.FEED_BLOCK", 1 << 18)
-    monkeypatch.setattr("fastmr.inputs.spool.FEED_BLOCKS", 3)
+def test_a_long_stream_keeps_few_blocks(monkeypatch, temp_dir):
+    monkeypatch.setattr("fastmr.jobs.base.MAX_SPOOLED_BYTES", 1 << 18)
+    monkeypatch.setattr("fastmr.engine.pool.MAX_FOLD_BYTES", 3 << 18)
     n_files = []
 
     def strings():
@@ -160,6 +161,30 @@ def test_a_signal_to_the_command_leaves_nothing(sent, status, temp_dir):
     wait_for(lambda: all(map(is_gone, workers)))
     assert not os.listdir(temp_dir)
     assert not (parts("out") if sent == "SIGKILL" else os.path.exists("out"))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGCONT, signal.SIGKILL])
+def test_ctrl_z_stops_the_workers_too(ending, temp_dir):
+    job = SLOW_JOB.replace("time.sleep(600)", "while not os.path.exists('go'): time.sleep(0.01)")
+    command = [*COMMAND, "run", write("job.py", job), write("a.txt", "a\n"), "--temp-dir", temp_dir]
+    with subprocess.Popen(command, preexec_fn=os.setpgrp) as caller:
+        wait_for(lambda: list(Path().glob("started-*")))
+        (worker,) = psutil.Process(caller.pid).children()
+        os.killpg(caller.pid, signal.SIGTSTP)
+        wait_for(lambda: worker.status() == psutil.STATUS_STOPPED)
+        write("go", "")
+        os.killpg(caller.pid, ending)
+        assert caller.wait(timeout=30) == (0 if ending == signal.SIGCONT else -9)
+    wait_for(lambda: is_gone(worker))
+    assert not os.listdir(temp_dir)
+
+
+def test_a_sitecustomize_that_prints():
+    write("site/sitecustomize.py", "print('hello', flush=True)")
+    path = os.pathsep.join(filter(None, ["site", os.environ.get("PYTHONPATH")]))
+    job = write("job.py", "def mapper(line):\n    yield line, 1")
+    done = cli("run", job, write("a", "a"), env={**os.environ, "PYTHONPATH": path})
+    assert (done.stdout, done.stderr) == (b"hello\na\t1\n", b"hello\n")
 
 
 def test_ctrl_c_in_a_script_and_then_another_job(temp_dir):
@@ -344,23 +369,9 @@ print(later_fds - fds, later_size - size < 2 << 20, os.listdir({str(temp_dir)!r}
 class TestMemory:
     TEXT = "".join(f"key-{n * 7919 % 700_001}-{'x' * (n % 30)} {n % 10}\n" for n in range(900_000))
 
-    def peak_of(self, *arguments, **options):
-        """The most anonymous memory, in MiB, that any process of the command was seen to have."""
-        peak = 0
-        with subprocess.Popen(
-            [*COMMAND, *arguments, "--memory=32M", "--workers=2"], **options
-        ) as job:
-            while job.poll() is None:
-                with contextlib.suppress(psutil.Error):
-                    for process in [parent := psutil.Process(job.pid), *parent.children()]:
-                        memory = process.memory_info()
-                        peak = max(peak, memory.rss - memory.shared)
-        assert job.returncode == 0
-        return peak >> 20
-
     def test_counting_spills_and_merges_in_passes(self):
         assert (
-            self.peak_of(write("a.txt", self.TEXT), "-o", "a.tsv", **limited("RLIMIT_NOFILE", 36))
+            peak_memory(write("a.txt", self.TEXT), "-o", "a.tsv", **limited("RLIMIT_NOFILE", 36))
             < 32
         )
         assert Path("a.tsv").read_bytes() == tsv(Counter(self.TEXT.split()))
@@ -369,11 +380,18 @@ class TestMemory:
     def test_keys_that_hardly_repeat_go_through_buckets(self, flags):
         keys = [f"key-{n * 7919 % 700_001}" for n in range(900_000)] + ["y" * 3_000_000] * 2
         path = write("a.txt", "\n".join(keys))
-        assert self.peak_of(path, "-o", "a.tsv", *flags, **limited("RLIMIT_NOFILE", 36)) < 44
+        assert peak_memory(path, "-o", "a.tsv", *flags, **limited("RLIMIT_NOFILE", 36)) < 44
         counts = {key: n for key, n in Counter(keys).items() if n > bool(flags)}
         assert Path("a.tsv").read_bytes() == tsv(
             dict(sorted(counts.items())[: 40 if "--top=40" in flags else None])
         )
+
+    @pytest.mark.parametrize("job", [[], ["run", "job.py"]])
+    def test_keys_that_share_their_first_2000_bytes(self, job):
+        write("job.py", "def mapper(line):\n    yield line, 1\nreducer = 'sum'")
+        keys = [f"{'p' * 2000}{n * 7919 % 50_021}" for n in range(50_000)]
+        assert peak_memory(*job, write("a.txt", "\n".join(keys)), "-o", "a.tsv") < 40
+        assert Path("a.tsv").read_bytes() == tsv(Counter(keys))
 
     def test_one_key_with_more_values_than_memory(self):
         job = """
@@ -383,7 +401,7 @@ def reducer(key, lines):
     yield key, sum(map(len, lines))
 """
         assert (
-            self.peak_of("run", write("job.py", job), write("a.txt", self.TEXT), "-o", "a.tsv") < 36
+            peak_memory("run", write("job.py", job), write("a.txt", self.TEXT), "-o", "a.tsv") < 36
         )
         assert Path("a.tsv").read_text() == f"all\t{4 * (len(self.TEXT) - 900_000)}\n"
 

@@ -156,9 +156,23 @@ def test_load_takes_csv_keys_that_span_blocks():
         fastmr.load(write("b.csv", 'key,count\n"a,1\n'))
 
 
+@pytest.mark.parametrize("name", ["a.tsv", "a.tsv.gz"])
+@pytest.mark.parametrize(
+    "keys", ["\ufeff", "\ufeffa", "\ufeff\ufeffa", "\ufeffa 😀", "\ufeffa \ufeffa b"]
+)
+def test_a_first_key_that_starts_like_a_bom_is_loaded_whole(keys, name):
+    counts = counts_of(keys.split())
+    counts.save(name)
+    counts.save_parts("out")
+    cli(write("a.txt", f"\n{keys}"), "--sort=count", "-o", f"ranked-{name}")
+    assert fastmr.load(name) == fastmr.load("out") == fastmr.load(f"ranked-{name}") == counts
+    assert parts("out")["part-r-00000"] == tsv(counts)
+
+
 def test_load_takes_a_file_that_windows_saved_again():
     assert fastmr.load(write("a.tsv", "\ufeffa\t1\r\nb\t2\r\n")) == {"a": 1, "b": 2}
-    assert fastmr.load(write("a.tsv", "\ufeffa\t1\r\n")) == {"a": 1}
+    for line_end in ("\r\n", "\n", ""):
+        assert fastmr.load(write("a.tsv", f"\ufeffa\t1{line_end}")) == {"a": 1}
     assert fastmr.load(write("a.tsv", "\ufeffa\t1\r\n😀\t2\r\n")) == {"a": 1, "😀": 2}
     assert fastmr.load(write("a.csv", "\ufeffkey;count\r\n'=a;1\r\n;\r\n")) == {"=a": 1}
 

@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
 
 from ..errors import Error, JobError, OptionError
@@ -25,13 +26,14 @@ def main() -> NoReturn:
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # no nohup
         signal.signal(signal.SIGHUP, _terminate)
     gc.set_threshold(50_000)  # a listing of many files makes many objects, and no garbage
+    warnings.showwarning = _show_warning
     status = run(sys.argv[1:])
     gc.freeze()  # or the collector goes through everything at exit
     sys.exit(status)
 
 
 def run(argv: list[str]) -> int:
-    """The exit status."""
+    """Run a command, and return its exit status."""
     try:
         execute(parse(argv))
     except BrokenPipeError:
@@ -57,6 +59,10 @@ def run(argv: list[str]) -> int:
 def _report(message: str, status: int, is_safe: bool = False) -> int:
     print(f"fastmr: {message if is_safe else visible(message)}", file=sys.stderr)
     return status
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    _report(as_flags(str(message)), 0)
 
 
 def _terminate(number: int, _: object) -> NoReturn:

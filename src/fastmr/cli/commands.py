@@ -5,49 +5,71 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from functools import partial
+from typing import TYPE_CHECKING, Any, TextIO
 
 from ..errors import OptionError
 from ..inputs.lists import read_lines
-from ..jobs.base import Job
+from ..jobs.base import Job, ResultJob
 from ..storage import LOCAL
 from .delivery import Delivery
+
+if TYPE_CHECKING:
+    from ..engine import Engine
+    from ..jobs.counting.job import CountingJob
+    from ..jobs.streaming.job import StreamJob
+    from ..results.output import Output
 
 
 def execute(options: dict[str, Any]) -> None:
     started = time.perf_counter()
     command, wants_stats = options.pop("command"), options.pop("stats", False)
-    if command == "stream":
-        job = _stream_job(options)
-        _tell_of_hidden(job)
-        with job.engine() as engine:
-            job.pieces(engine)
-    else:
-        also_read = [options[name] for name in ("job", "stopwords", "user_dict") if name in options]
-        with _private_stdout() as stdout:
-            delivery = Delivery(options, stdout)
-            job = _python_job(options) if command == "run" else _counting_job(command, options)
-            job.sources.files += [file for path in also_read for file in LOCAL.files_at(path, [])]
-            _tell_of_hidden(job)
-            delivery.run(job, wants_stats)
+    job = _stream(options) if command == "stream" else _deliver(command, options)
     if wants_stats:
         _print_stats(job, time.perf_counter() - started)
     elif command == "stream":
         _print_counters({name: n for name, n in job.counters.items() if "." in name})
 
 
+def _stream(options: dict[str, Any]) -> Job:
+    _tell_of_hidden(job := _stream_job(options))
+    with job.open_engine() as engine:
+        job.run(engine)
+    return job
+
+
+def _deliver(command: str, options: dict[str, Any]) -> Job:
+    """Run a job that has a result, and put that where the flags say."""
+    also_read = [options[name] for name in ("job", "stopwords", "user_dict") if name in options]
+    with _private_stdout() as stdout:
+        delivery = Delivery(options, stdout)
+        job: ResultJob
+        run: Callable[[Engine], Output]
+        if command == "run":
+            job = _python_job(options)
+            run = job.run
+        else:
+            job = _counting_job(command, options)
+            run = partial(job.run, top=delivery.top or 0)
+        _tell_of_hidden(job)
+        delivery.deliver(
+            job, run, [file for path in also_read for file in LOCAL.files_at(path, [])]
+        )
+    return job
+
+
 @contextmanager
 def _private_stdout() -> Iterator[TextIO]:
-    """Only the result goes to it. What user code or its children print goes to stderr."""
+    """Keep stdout for the result. What user code or its children print goes to stderr."""
     with open(os.dup(1), "w", encoding="utf-8") as stdout:
         os.dup2(2, 1)
         sys.stdout = sys.stderr
         yield stdout
 
 
-def _counting_job(command: str, options: dict[str, Any]) -> Job:
+def _counting_job(command: str, options: dict[str, Any]) -> CountingJob:
     if "stopwords" in options:
         options["stopwords"] = read_lines(options["stopwords"])
     if command == "words":
@@ -59,7 +81,7 @@ def _counting_job(command: str, options: dict[str, Any]) -> Job:
     return FieldJob(**options)
 
 
-def _python_job(options: dict[str, Any]) -> Job:
+def _python_job(options: dict[str, Any]) -> ResultJob:
     from ..jobs.python.job import MapReduceJob
     from ..jobs.python.job_file import load_job_file
 
@@ -67,7 +89,7 @@ def _python_job(options: dict[str, Any]) -> Job:
     return MapReduceJob(**(parts | options))
 
 
-def _stream_job(options: dict[str, Any]) -> Job:
+def _stream_job(options: dict[str, Any]) -> StreamJob:
     from ..jobs.streaming.job import StreamJob
     from ..jobs.streaming.properties import is_class, unsupported
 

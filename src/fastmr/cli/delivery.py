@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
-import sys
-from contextlib import ExitStack, suppress
-from typing import Any, BinaryIO, TextIO, cast
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, TextIO
 
 from ..engine import Engine
-from ..engine.runs import KeyRange
 from ..errors import OptionError, whole_number
 from ..jobs.base import Job
 from ..results.formats import files
 from ..results.formats.text import COUNTS
-from ..storage import store_for
+from ..results.output import Output
+from ..storage import File, store_for
 from ..storage.compression import compress
 
 CLASHES = (
@@ -54,85 +53,62 @@ class Delivery:
 
             check_plot(self.plot, self.top or PLOT_TOP)
 
-    def run(self, job: Job, needs_counters: bool) -> None:
+    def deliver(self, job: Job, run: Callable[[Engine], Output], also_read: list[File]) -> None:
+        """Run the job, once it is clear that its output can be written."""
         for path in (self.path, self.plot):
             if path is not None:
-                files.check_target(path, job.sources.files)
+                files.check_target(path, job.inputs + also_read)
         with ExitStack() as stack:
-            engine = stack.enter_context(job.engine())
+            engine = stack.enter_context(job.open_engine())
             if self.folder is not None:
                 from ..results.formats import parts
 
                 n_parts = parts.n_parts_from("reducers", self.n_parts)
                 folder = stack.enter_context(parts.output_folder(engine, self.folder))
-            if needs_counters:
-                key_ranges = [piece.key_range() for piece in job.pieces(engine)]
-            else:
-                job.top = self.top or 0
-                key_ranges = job.key_ranges(engine)
+            output = run(engine)
             if self.plot is not None:
-                self._draw(engine, key_ranges)
+                self._draw(output)
             if self.folder is not None:
-                parts.save_parts(engine, key_ranges, job.record_type, folder, n_parts)
+                parts.save_parts(output, folder, n_parts)
             elif self.wants_total:
-                self._put_total(engine, key_ranges)
+                self._put_total(output)
             else:
-                self._put_lines(engine, job, key_ranges)
+                self._put_lines(output)
 
-    def _draw(self, engine: Engine, key_ranges: list[KeyRange]) -> None:
+    def _draw(self, output: Output) -> None:
         from ..results.formats.plot import plot
         from ..results.ranking import commonest
 
-        plot(_items(commonest(engine, key_ranges, self.top or PLOT_TOP)), self.plot)
+        plot(_items(commonest(output, self.top or PLOT_TOP)), self.plot)
 
-    def _put_total(self, engine: Engine, key_ranges: list[KeyRange]) -> None:
+    def _put_total(self, output: Output) -> None:
         from ..results.ranking import total
 
-        line = b"%d\n" % total(engine, key_ranges)
-        engine.progress.close()
+        line = b"%d\n" % total(output)
+        output.engine.progress.close()
         if self.path is None:
             self.stdout.buffer.write(line)
         else:
             with store_for(self.path).writing(self.path) as file:
                 file.write(compress(line, self.output_format.compression))
 
-    def _put_lines(self, engine: Engine, job: Job, key_ranges: list[KeyRange]) -> None:
+    def _put_lines(self, output: Output) -> None:
         if self.by_count:
             from ..results.ranking import commonest
 
-            key_ranges = commonest(engine, key_ranges, self.top)
+            output = commonest(output, self.top)
         if self.path is not None:
-            files.save(engine, key_ranges, job.record_type, self.path)
+            files.save(output, self.path)
         elif not self.stdout.isatty():
-            files.write(
-                engine,
-                key_ranges,
-                job.record_type,
-                self.stdout.buffer,
-                self.output_format,
-                self._shared_stdout(),
-            )
+            self.stdout.buffer.writelines(files.rendered(output, self.output_format))
+        elif self.top is None:
+            files.show(output, self.stdout.buffer)
         else:
-            from . import terminal
+            from .terminal import bars
 
-            engine.progress.close()
-            if self.top is None:
-                screen = cast(BinaryIO, terminal.Screen(self.stdout))
-                files.write(engine, key_ranges, job.record_type, screen, self.output_format, None)
-            else:
-                self.stdout.writelines(terminal.bars(_items(key_ranges)))
-
-    def _shared_stdout(self) -> str | None:
-        """A name by which workers can open the file that the output is redirected to."""
-        if sys.platform == "linux":
-            import fcntl
-
-            with suppress(OSError):
-                if not fcntl.fcntl(self.stdout, fcntl.F_GETFL) & os.O_APPEND:
-                    path = f"/proc/{os.getpid()}/fd/{self.stdout.fileno()}"
-                    return path if os.access(path, os.R_OK | os.W_OK) else None
-        return None
+            output.engine.progress.close()
+            self.stdout.writelines(bars(_items(output)))
 
 
-def _items(key_ranges: list[KeyRange]) -> list[tuple[str, int]]:
-    return [item for key_range in key_ranges for item in COUNTS.items(key_range.read())]
+def _items(output: Output) -> list[tuple[str, int]]:
+    return [item for run in output.store() for item in COUNTS.items(run.holder.open())]

@@ -1,32 +1,17 @@
-"""Results on a terminal, where control characters are shown and not obeyed."""
+"""The commonest keys as bars on a terminal."""
 
 from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TextIO
 
 from ..results.display import visible
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
 
 EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
-class Screen:
-    """Takes whole lines of TSV."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self.stream = stream
-
-    def write(self, lines: Data) -> None:
-        for line in str(lines, "utf-8").split("\n")[:-1]:
-            self.stream.write("\t".join(map(visible, line.split("\t"))) + "\n")
-
-
 def bars(items: list[tuple[str, int]]) -> Iterator[str]:
-    """A line for each key, commonest first."""
+    """Yield a line for each key, commonest first."""
     from wcwidth import wcswidth
 
     if not items:

@@ -9,9 +9,12 @@ from .resources import Resources
 __all__ = ["Engine", "Resources", "open_engine"]
 
 
-def open_engine(resources: Resources, *, user_code: bool = False) -> Engine:
+def open_engine(
+    resources: Resources, *, needs_workers: bool = False, has_user_code: bool = False
+) -> Engine:
+    """With `needs_workers`, even work that would be quicker in the caller is shared out."""
     if resources.cluster is None:
-        return LocalEngine(resources, user_code)
+        return LocalEngine(resources, needs_workers=needs_workers, has_user_code=has_user_code)
     from .cluster import ClusterEngine
 
-    return ClusterEngine(resources)
+    return ClusterEngine(resources, needs_workers=needs_workers)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeVar
 
@@ -12,8 +13,12 @@ from .runs import StoredRun
 from .scratch import Scratch
 from .workspace import Workspace
 
+MAX_BATCH_BYTES = 128 << 20
+
 
 class Work(Protocol):
+    """A task's argument. Its `str` names it in messages."""
+
     @property
     def size(self) -> int: ...
 
@@ -23,18 +28,29 @@ R = TypeVar("R")
 E = TypeVar("E", bound="Engine")
 
 
+class Batch(list[W]):
+    """Works that one task takes together."""
+
+    @property
+    def size(self) -> int:
+        return sum(work.size for work in self)
+
+    def __str__(self) -> str:
+        return f"{self[0]}" + (f" and {len(self) - 1:,} more" if len(self) > 1 else "")
+
+
 class Engine(ABC):
     """Lives for one job. A task is `function(workspace, work)`: picklable, and safe to repeat."""
 
     n_workers: int
-    budget: int  # of one task
+    budget: int  # the bytes of memory that one task may use
     shares_files: bool  # whether tasks can see the caller's temporary folder
-    min_task_bytes: int  # bytes of plain counting that are worth a task of their own
-    max_task_bytes: int
-    max_range_bytes: int
+    min_task_bytes: int  # of plain counting, that are worth a task of their own
+    max_task_bytes: int  # of input, so that running a task again does not cost too much
+    max_range_bytes: int  # of a key range, which a task may hold in memory
 
-    def __init__(self, resources: Resources) -> None:
-        self.resources = resources
+    def __init__(self, resources: Resources, *, needs_workers: bool) -> None:
+        self.resources, self.needs_workers = resources, needs_workers
         self.scratch = Scratch(resources.temp_dir)
         self.progress = Progress(resources.progress)
         self._kept: set[str] = set()
@@ -43,24 +59,62 @@ class Engine(ABC):
     def run(
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[R]:
-        """The results in order, with only a few computed ahead.
+        """Yield the result of each work in order, with only a few computed ahead.
 
-        `cost` is the time that a byte takes, where plain counting is 1.
+        `cost` is what a byte of the works takes, as in costs.py.
         """
 
-    def attend(self) -> bool:
-        """Keep tasks going while `run` waits for its next work.
+    def run_each(
+        self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
+    ) -> Iterator[tuple[W, R]]:
+        """Do as `run` does, and yield each work with its result."""
+        started: deque[W] = deque()
 
-        Returns whether they run beside the caller and share its files, so that they can be fed.
+        def starting() -> Iterator[W]:
+            for work in works:
+                started.append(work)
+                yield work
+
+        return ((started.popleft(), result) for result in self.run(function, starting(), cost))
+
+    def run_in_batches(
+        self, function: Callable[[Workspace, Iterable[W]], R], works: Iterable[W], cost: float
+    ) -> Iterator[tuple[Batch[W], R]]:
+        """Run a stream of small works, neighbours together, and yield each batch with its result.
+
+        Batches start small, so that work starts soon, and grow, since each task has its own cost.
         """
-        return False
 
-    def keep(self, runs: Iterable[StoredRun]) -> Scratch:
+        def batches() -> Iterator[Batch[W]]:
+            batch, size, n_before = Batch[W](), 0, 0
+            for work in works:
+                batch.append(work)
+                size += work.size
+                wanted = max(self.min_task_bytes / cost, 2 * n_before / self.n_workers)
+                if size >= min(wanted, MAX_BATCH_BYTES, self.max_task_bytes):
+                    yield batch
+                    batch, size, n_before = Batch(), 0, n_before + size
+            if batch:
+                yield batch
+
+        return self.run_each(function, batches(), cost)
+
+    def fold(
+        self, function: Callable[[Workspace, Iterable[W]], R], works: Iterable[W], cost: float
+    ) -> Iterator[tuple[Batch[W], R]]:
+        """Do as `run_in_batches` does, for works whose order and grouping do not matter.
+
+        An engine may then go on adding works to a running task, whose table thus serves many.
+        """
+        return self.run_in_batches(function, works, cost)
+
+    def keep(self, runs: Iterable[StoredRun]) -> object:
         """Let runs outlive the engine, for as long as the object returned lives."""
-        self._kept |= {run.held for run in runs if isinstance(run.held, str)}
+        self._kept |= {run.holder.temp_file for run in runs if run.holder.temp_file}
         return self.scratch
 
-    def stop(self) -> None:  # noqa: B027
+    @abstractmethod
+    def stop(self) -> None:
         """End whatever is still running."""
 
     def __enter__(self: E) -> E:

@@ -1,33 +1,45 @@
-"""Messages through pipes: a size and then a pickle."""
+"""Messages through pipes: a pickle, with any large buffers after it so that they are not copied."""
 
 from __future__ import annotations
 
+import io
 import os
 import pickle
+import struct
 import sys
-from typing import Any
+from typing import IO, Any
+
+HEADER = struct.Struct("<?Q")  # whether this part is the pickle, which comes last; and its size
 
 
 def send(pipe: int, message: Any) -> None:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    for part in (len(data).to_bytes(8, "little"), data):
-        view = memoryview(part)
-        while view:
-            view = view[os.write(pipe, view) :]
+    buffers: list[pickle.PickleBuffer] = []
+    pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append)
+    for buffer in buffers:
+        _write(pipe, HEADER.pack(False, len(buffer.raw())))
+        _write(pipe, buffer.raw())
+    _write(pipe, memoryview(HEADER.pack(True, len(pickled)) + pickled))
 
 
 def receive(pipe: int) -> Any:
-    """Raises EOFError if the other end has gone."""
-    return pickle.loads(_read(pipe, int.from_bytes(_read(pipe, 8), "little")))
+    """Return the next message, or raise EOFError if the other end has gone."""
+    buffers: list[bytes] = []
+    with io.BufferedReader(io.FileIO(pipe, closefd=False), buffer_size=1) as file:  # no read-ahead
+        while True:
+            is_last, size = HEADER.unpack(_read(file, HEADER.size))
+            if is_last:
+                return pickle.loads(_read(file, size), buffers=buffers)
+            buffers.append(_read(file, size))
 
 
-def _read(pipe: int, size: int) -> bytearray:
-    view = memoryview(data := bytearray(size))
-    with open(pipe, "rb", buffering=0, closefd=False) as file:
-        while view:
-            if not (n_read := file.readinto(view)):
-                raise EOFError
-            view = view[n_read:]
+def _write(pipe: int, data: bytes | memoryview) -> None:
+    while data:
+        data = data[os.write(pipe, data) :]
+
+
+def _read(file: IO[bytes], size: int) -> bytes:
+    if len(data := file.read(size)) < size:
+        raise EOFError
     return data
 
 
@@ -52,7 +64,7 @@ else:
     import select
 
     def readable(pipes: list[int], timeout: float) -> list[int]:
-        """Those that have a message or are closed, after waiting a while for there to be one."""
+        """Return the pipes that have a message or are closed, after waiting a while for one."""
         poll = select.poll()
         for pipe in pipes:
             poll.register(pipe, select.POLLIN)

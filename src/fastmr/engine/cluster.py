@@ -22,11 +22,12 @@ from .._kernels.runs.run import RunWriter
 from ..errors import WorkerError
 from ..shipping import Failure
 from ..version import VERSION
+from . import costs
 from .base import Engine, R, W
-from .cluster_runs import Bounds, Limits, RunFile, contents, cut_out, joined, part_of
+from .cluster_runs import Bounds, Limits, RunFile, cut_out, joined, part_of
 from .resources import Resources, budget_from
-from .runs import Elsewhere, Held, KeyRange, StoredRun, open_run
-from .workspace import Workspace
+from .runs import Holder, InMemory, KeyRange, StoredRun
+from .workspace import MAX_INLINE_BYTES, Workspace
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
@@ -35,7 +36,6 @@ CONNECT_TIMEOUT = 5  # seconds
 WORKER_TIMEOUT = 60
 TICK = 0.1
 TASKS_AHEAD = 3  # for each thread
-MAX_INLINE_BYTES = 1 << 16  # a larger run is kept in a file
 
 # Sent as text, since a worker that lacks fastmr could not unpickle a function of ours.
 ASK_VERSION = (
@@ -52,7 +52,7 @@ class _Settings(NamedTuple):
     version: str  # of the client's fastmr
 
 
-class OnCluster(Elsewhere):
+class OnCluster(Holder):
     """A run that is part of a task's outcome, as the client sees it."""
 
     def __init__(self, outcome: Any, index: int, size: int) -> None:
@@ -63,11 +63,11 @@ class OnCluster(Elsewhere):
         return run
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return bytes, (bytes(self.fetch()),)
+        return InMemory, (bytes(self.fetch()),)
 
 
 class Connection:
-    """A client of our own is closed once no result needs it."""
+    """Holds a Dask client. One of our own is closed once no result needs it."""
 
     def __init__(self, cluster: Any) -> None:
         distributed = extras.need("distributed")
@@ -85,10 +85,10 @@ class Connection:
 
 class ClusterEngine(Engine):
     shares_files = False
-    min_task_bytes = 16 << 20
+    min_task_bytes = costs.CLUSTER_TASK
 
-    def __init__(self, resources: Resources) -> None:
-        super().__init__(resources)
+    def __init__(self, resources: Resources, *, needs_workers: bool) -> None:
+        super().__init__(resources, needs_workers=needs_workers)
         self._connection = Connection(resources.cluster)
         self._client = self._connection.client
         self._running: deque[tuple[Any, Any, Any]] = deque()
@@ -131,6 +131,8 @@ class ClusterEngine(Engine):
         topic = f"fastmr-{os.urandom(8).hex()}"
         limits = Limits(self.budget, self.resources.temp_dir)
         settings = _Settings(pickle.dumps(function), limits, topic, VERSION)
+        # As a task of its own, it is sent once. The function may hold much data.
+        shared = self._client.submit(bytes, pickle.dumps(settings), pure=False)
         reports: deque[int] = deque()
         self._client.subscribe_topic(topic, lambda event: reports.append(event[1]))
         try:
@@ -138,7 +140,7 @@ class ClusterEngine(Engine):
                 packer = _WorkPickler(file := io.BytesIO(), self._client, limits)
                 packer.dump(work)
                 outcome = self._client.submit(
-                    _perform, pickle.dumps(settings), file.getvalue(), *packer.needs, pure=False
+                    _perform, shared, file.getvalue(), *packer.needs, pure=False
                 )
                 self._running.append((work, outcome, _beside(outcome, _summary)))
                 if self._has_enough_tasks():
@@ -216,14 +218,14 @@ class _WorkPickler(pickle.Pickler):
         if not isinstance(thing, KeyRange):
             return None
         places = []  # of each run's parts in `needs`
-        for run in thing.runs:
+        for run in thing.holders:
             first = len(self.needs)
             self.needs += self._parts(run, thing)
             places.append(slice(first, len(self.needs)))
         return places, *thing[1:]
 
-    def _parts(self, run: Held, key_range: KeyRange) -> list[Any]:
-        bounds = None if key_range.is_merged else (key_range.low, key_range.high)
+    def _parts(self, run: Holder, key_range: KeyRange) -> list[Any]:
+        bounds = None if key_range.is_reduced else (key_range.low, key_range.high)
         if isinstance(run, OnCluster) and run.outcome.client is self.client:
             records = _beside(run.outcome, _cut_out, run.index, bounds, self.limits)
             # Only the values of one key can make a key range this large.
@@ -232,15 +234,15 @@ class _WorkPickler(pickle.Pickler):
                 return [records]
             return [_beside(records, part_of, number, n_parts) for number in range(n_parts)]
         if bounds is None:
-            return [bytes(contents(run))]
-        open_run(run).copy_to(out := RunWriter(), *bounds)
-        return [bytes(out.finish())]
+            return [InMemory(bytes(run.fetch()))]
+        run.open().copy_to(out := RunWriter(), *bounds)
+        return [InMemory(bytes(out.finish()))]
 
 
 class _WorkUnpickler(pickle.Unpickler):
     """Puts back the runs that `_WorkPickler` left out."""
 
-    def __init__(self, file: io.BytesIO, parts: tuple[Held, ...], limits: Limits) -> None:
+    def __init__(self, file: io.BytesIO, parts: tuple[Holder, ...], limits: Limits) -> None:
         super().__init__(file)
         self.parts, self.limits = parts, limits
 
@@ -253,12 +255,12 @@ class _ResultPickler(pickle.Pickler):
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.runs: list[Held] = []
+        self.runs: list[Holder] = []
 
     def persistent_id(self, thing: Any) -> Any:
         if not isinstance(thing, StoredRun):
             return None
-        self.runs.append(thing.held)
+        self.runs.append(thing.holder)
         return len(self.runs) - 1, *thing[1:]
 
 
@@ -272,10 +274,10 @@ class _ResultUnpickler(pickle.Unpickler):
         return StoredRun(OnCluster(self.outcome, index, size), n_records, size, *rest)
 
 
-Outcome = tuple[bytes, list[Held]]  # the pickled result, and the runs left out of it
+Outcome = tuple[bytes, list[Holder]]  # the pickled result, and the runs left out of it
 
 
-def _perform(pickled_settings: bytes, work: bytes, *parts: Held) -> Outcome:
+def _perform(pickled_settings: bytes, work: bytes, *parts: Holder) -> Outcome:
     """Run one task on a worker."""
     function, limits, topic, version = pickle.loads(pickled_settings)
     scratch = limits.scratch()
@@ -291,9 +293,9 @@ def _perform(pickled_settings: bytes, work: bytes, *parts: Held) -> Outcome:
         pickler = _ResultPickler(file := io.BytesIO())
         pickler.dump(pickle.loads(function)(workspace, unpickler.load()))
         reporter.report()
-        kept = {run for run in pickler.runs if isinstance(run, str)}
+        kept = {run.temp_file for run in pickler.runs if run.temp_file}
         return file.getvalue(), [
-            RunFile.whole(run, scratch, limits.temp_dir) if isinstance(run, str) else run
+            RunFile.whole(run.temp_file, scratch, limits.temp_dir) if run.temp_file else run
             for run in pickler.runs
         ]
     except Exception as error:
@@ -308,10 +310,10 @@ def _summary(outcome: Outcome) -> bytes:
 
 
 def _whole_run(outcome: Outcome, index: int) -> Data:
-    return contents(outcome[1][index])
+    return memoryview(outcome[1][index].fetch())  # which Dask sends without a copy
 
 
-def _cut_out(outcome: Outcome, index: int, bounds: Bounds, limits: Limits) -> Held:
+def _cut_out(outcome: Outcome, index: int, bounds: Bounds, limits: Limits) -> Holder:
     return cut_out(outcome[1][index], bounds, limits)
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import extras
 from ..storage.local import naming_folder
-from .runs import Elsewhere, Held, open_run
+from .runs import Holder, InMemory
 from .scratch import Scratch, new_path
 from .workspace import Workspace
 
@@ -35,7 +35,7 @@ class Limits(NamedTuple):
         return Scratch(self.temp_dir or extras.need("distributed").get_worker().local_directory)
 
 
-class RunFile(Elsewhere):
+class RunFile(Holder):
     """Bytes in a worker's temporary file. If Dask moves them, they go to a file again."""
 
     def __init__(self, path: str, span: range, scratch: Scratch, temp_dir: str | None) -> None:
@@ -63,26 +63,17 @@ class RunFile(Elsewhere):
         return self.written, ([PickleBuffer(self.fetch())], self.temp_dir)
 
 
-class _Shipment(RunFile):
+class _Moving(RunFile):
     """Bytes that are meant to move. Dask limits how many it moves at once by their sizes."""
 
     def __sizeof__(self) -> int:
         return len(self.span)
 
 
-def contents(held: Held) -> memoryview:
-    """Return a run's bytes as a view, which Dask sends without a copy."""
-    if isinstance(held, str):
-        held = RunFile.whole(held, Scratch(None), temp_dir=None)
-    return memoryview(held.fetch() if isinstance(held, Elsewhere) else held)
-
-
-def cut_out(held: Held, bounds: Bounds, limits: Limits) -> Data | RunFile:
+def cut_out(run: Holder, bounds: Bounds, limits: Limits) -> Holder:
     """Return a run's records between two keys: in memory if they are few, or else in a file."""
     if bounds is None:
-        if isinstance(held, RunFile):
-            return _Shipment(held.path, held.span, held.scratch, held.temp_dir)
-        return contents(held)
+        return part_of(run, 0, n_parts=1)
     scratch = limits.scratch()
     workspace = Workspace(
         limits.budget,
@@ -91,21 +82,21 @@ def cut_out(held: Held, bounds: Bounds, limits: Limits) -> Data | RunFile:
         may_map=False,
         advance=lambda n_bytes: None,
     )
-    records = workspace.write_run(lambda out: open_run(held).copy_to(out, *bounds)).held
-    if isinstance(records, str):
-        return _Shipment.whole(records, scratch, limits.temp_dir)
-    return contents(records)
+    cut = workspace.write_run(lambda out: run.open().copy_to(out, *bounds)).holder
+    return _Moving.whole(cut.temp_file, scratch, limits.temp_dir) if cut.temp_file else cut
 
 
-def part_of(run: Data | RunFile, number: int, n_parts: int) -> Data | RunFile:
+def part_of(run: Holder, number: int, n_parts: int) -> Holder:
     """Return one of the equal parts of a run that is too large to move at once."""
-    size = len(contents(run))
-    start, end = size * number // n_parts, size * (number + 1) // n_parts
+    data = memoryview(run.fetch())
+    start, end = len(data) * number // n_parts, len(data) * (number + 1) // n_parts
     if isinstance(run, RunFile):
-        return _Shipment(run.path, run.span[start:end], run.scratch, run.temp_dir)
-    return contents(run)[start:end]
+        return _Moving(run.path, run.span[start:end], run.scratch, run.temp_dir)
+    return InMemory(bytes(data[start:end]))
 
 
-def joined(parts: Sequence[Held], limits: Limits) -> Held:
+def joined(parts: Sequence[Holder], limits: Limits) -> Holder:
     """Return the run that was sent in these parts."""
-    return parts[0] if len(parts) == 1 else RunFile.written(map(contents, parts), limits.temp_dir)
+    if len(parts) == 1:
+        return parts[0]
+    return RunFile.written((part.fetch() for part in parts), limits.temp_dir)

@@ -8,73 +8,39 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from . import machine
-from .base import Engine, R, W
+from . import costs, machine
+from .base import Batch, Engine, R, W
+from .costs import Runner, choose_runner
 from .resources import Resources
-from .workspace import Workspace
+from .workspace import MAX_INLINE_BYTES, Workspace
 
 if TYPE_CHECKING:
     from .pool import Pool
     from .threads import Threads
 
-# The plain counting that the caller gets through while these would be starting.
-THREAD_BYTES = 1 << 20
-FORK_BYTES = 12 << 20
-SPAWN_BYTES = 128 << 20
-THREAD_TASK = 4 << 20
+IN_WORKERS = (Runner.FORKED, Runner.FRESH)
 
 
 class LocalEngine(Engine):
     shares_files = True
     max_task_bytes = 2 << 30
 
-    def __init__(self, resources: Resources, user_code: bool) -> None:
-        super().__init__(resources)
+    def __init__(self, resources: Resources, *, needs_workers: bool, has_user_code: bool) -> None:
+        super().__init__(resources, needs_workers=needs_workers)
         self.n_workers, self.budget = max(resources.workers, 1), resources.budget
         self.max_range_bytes = min(self.budget // 8, 16 << 20)
-        self.min_task_bytes = FORK_BYTES if machine.is_single_threaded() else THREAD_TASK
-        self._user_code = user_code
+        self.min_task_bytes = costs.THREAD_TASK if machine.has_threads() else costs.WORKER_TASK
+        self._has_user_code = has_user_code
         self._pool: Pool | None = None
         self._threads: Threads | None = None
 
     def run(
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[R]:
-        rest = iter(works)
-        if not self.resources.workers:
-            return map(partial(function, self._workspace()), rest)
-        first: list[W] = []
-        size = 0.0
-        while not self._needs_workers(size):
-            if (work := next(rest, None)) is None:
-                return self._run_here(function, first, size)
-            first.append(work)
-            size += work.size * cost
-        if self._pool is None:
-            from .pool import Pool
-
-            self._pool = Pool(
-                self.n_workers, self.budget, self.scratch.folder(), self._user_code, self.progress
-            )
-        return self._pool.run(function, chain(first, rest))
-
-    def attend(self) -> bool:
-        if self._pool:
-            self._pool.attend(0)
-        return self._pool is not None
-
-    def _needs_workers(self, size: float) -> bool:
-        if self._user_code or self.resources.insists_on_workers:
-            return True
-        if self._pool:
-            return size > FORK_BYTES / 4
-        return size > FORK_BYTES and (size > SPAWN_BYTES or machine.is_single_threaded())
-
-    def _run_here(
-        self, function: Callable[[Workspace, W], R], works: list[W], size: float
-    ) -> Iterator[R]:
-        """A caller that has no threads gets none, so that it can still fork."""
-        if len(works) > 1 and size >= THREAD_BYTES and not machine.is_single_threaded():
+        runner, works = self._choose_runner(works, cost)
+        if runner in IN_WORKERS:
+            return self._workers().run(function, works)
+        if runner is Runner.THREADS:
             with suppress(RuntimeError):  # there are no more threads once Python is shutting down
                 from .threads import Threads
 
@@ -82,15 +48,68 @@ class LocalEngine(Engine):
                 return self._threads.run(function, works)
         return map(partial(function, self._workspace()), works)
 
-    def _workspace(self) -> Workspace:
-        is_small = bool(self.resources.workers)  # else the pieces could add up to anything
-        max_inline_bytes = self.max_range_bytes if is_small else 1 << 16
-        return Workspace(
-            self.budget, self.scratch.folder, max_inline_bytes, False, self.progress.advance
-        )
+    def fold(
+        self, function: Callable[[Workspace, Iterable[W]], R], works: Iterable[W], cost: float
+    ) -> Iterator[tuple[Batch[W], R]]:
+        runner, works = self._choose_runner(works, cost)
+        if runner in IN_WORKERS:
+            return self._workers().fold(function, works)
+        return super().fold(function, works, cost)
 
     def stop(self) -> None:
         for runner in (self._pool, self._threads):
             if runner:
                 runner.stop()
         self._pool = self._threads = None
+
+    def _choose_runner(self, works: Iterable[W], cost: float) -> tuple[Runner, Iterable[W]]:
+        """Look ahead until the works end or are worth workers. Returns all the works too."""
+        rest, seen, size = iter(works), list[W](), 0
+        has_threads = machine.has_threads()
+        while (runner := self._runner_for(size * cost, len(seen), has_threads)) not in IN_WORKERS:
+            if not self.resources.workers:
+                break
+            if (work := next(rest, None)) is None:
+                return runner, seen
+            seen.append(work)
+            size += work.size
+        return runner, chain(seen, rest)
+
+    def _runner_for(self, work: float, n_tasks: int, has_threads: bool) -> Runner:
+        return choose_runner(
+            work,
+            n_tasks=n_tasks,
+            may_use_workers=self.resources.workers > 0,
+            needs_workers=self.needs_workers,
+            has_user_code=self._has_user_code,
+            has_workers=self._pool is not None,
+            has_threads=has_threads,
+        )
+
+    def _workers(self) -> Pool:
+        if self._pool is None:
+            from .pool import Pool
+            from .worker import Settings
+
+            def may_fork() -> bool:  # asked for each worker, since a thread may have started
+                return self._runner_for(float("inf"), 0, machine.has_threads()) is Runner.FORKED
+
+            settings = Settings.of_caller(self.budget, self.scratch.folder())
+            self._pool = Pool(
+                self.n_workers,
+                settings,
+                self.progress,
+                may_fork=may_fork,
+                has_user_code=self._has_user_code,
+            )
+        return self._pool
+
+    def _workspace(self) -> Workspace:
+        is_small = self.resources.workers > 0  # else the runs could add up to anything
+        return Workspace(
+            budget=self.budget,
+            folder=self.scratch.folder,
+            max_inline_bytes=self.max_range_bytes if is_small else MAX_INLINE_BYTES,
+            may_map=False,
+            advance=self.progress.advance,
+        )

@@ -55,28 +55,26 @@ def max_open_files() -> int:
 
 
 def temp_dir() -> str:
-    """The system's, unless that is memory in disguise and nobody chose it."""
-    usual = "/tmp"
-    # Importing tempfile takes as long as counting 10 MB, so that is left to the other cases.
-    if sys.platform != "linux" or _may_have_chosen_temp_dir() or not os.access(usual, os.W_OK):
-        import tempfile
+    """Return the system's temporary folder, unless it is memory in disguise and nobody chose it."""
+    import tempfile
 
-        usual = tempfile.gettempdir()
+    usual = tempfile.gettempdir()
     is_chosen = usual != "/tmp" or "TMPDIR" in os.environ
     if not is_chosen and _is_tmpfs(usual) and not _is_tmpfs("/var/tmp"):
         return "/var/tmp" if os.access("/var/tmp", os.W_OK) else usual
     return usual
 
 
-def is_single_threaded() -> bool:
-    """By the kernel's count, since libraries start threads that `threading` does not see."""
+def has_threads() -> bool:
+    """Ask the kernel, since libraries start threads that `threading` does not see."""
     with suppress(OSError):
-        return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
-    return False
+        return sys.platform != "linux" or len(os.listdir("/proc/self/task")) > 1
+    return True
 
 
-def _may_have_chosen_temp_dir() -> bool:
-    return "tempfile" in sys.modules or any(map(os.getenv, ("TMPDIR", "TEMP", "TMP")))
+def is_suspended(pid: int) -> bool:
+    """Say whether a signal has stopped a process. Only Linux tells."""
+    return " ".join(_words(f"/proc/{pid}", "stat")).rpartition(")")[2].startswith(" T")
 
 
 def _is_tmpfs(path: str) -> bool:
@@ -85,7 +83,7 @@ def _is_tmpfs(path: str) -> bool:
 
 
 def _cgroups(controller: str) -> Iterator[str]:
-    """This process's groups and all above them, in version 1 or 2."""
+    """Yield the folders of this process's groups and of all above them, in version 1 or 2."""
     for line in _words("", OWN_CGROUPS):
         _, _, rest = line.partition(":")
         controllers, _, path = rest.partition(":")

@@ -10,36 +10,37 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from . import worker
+from ..storage.local import widen_pipe
+from . import machine, worker
 from .channel import send
 
 # Nothing of the caller's script is imported, so it needs no `__main__` guard.
-BOOT = "import sys; sys.path[:] = sys.argv[1:]; from fastmr.engine.worker import main; main()"
+BOOT = """
+import sys
+_, orders, replies, *sys.path[:] = sys.argv
+from fastmr.engine.worker import main
+main(int(orders), int(replies))
+"""
 
 
 class Process:
-    """It leads a process group, which keeps Ctrl-C from it and lets its children die with it."""
+    """A worker. It leads a process group, so Ctrl-C misses it and its children die with it."""
 
-    def __init__(self, fork: bool, siblings: list[Process]) -> None:
+    def __init__(self, *, fork: bool, siblings: list[Process]) -> None:
         fill_standard_streams()
         their_orders, self.orders = os.pipe()
         self.replies, their_replies = os.pipe()
+        widen_pipe(self.replies)
         self.status: int | None = None
         self._popen: Any = None
+        self._function: bytes | None = None
         try:
             if fork and sys.platform == "linux":
                 self.pid = os.fork()
                 if not self.pid:
                     _serve_forked(their_orders, their_replies, [*siblings, self])
             else:
-                import subprocess
-
-                self._popen = subprocess.Popen(
-                    [sys.executable, "-c", BOOT, *map(os.path.abspath, sys.path)],
-                    stdin=their_orders,
-                    stdout=their_replies,
-                    start_new_session=True,
-                )
+                self._popen = _start_interpreter(their_orders, their_replies)
                 self.pid = self._popen.pid
         except OSError:
             self.close_pipes()
@@ -50,7 +51,23 @@ class Process:
 
     def tell(self, order: Any) -> None:
         with suppress(OSError):  # if it has died, that is noticed when its reply is awaited
+            self._wake()
             send(self.orders, order)
+
+    def tell_function(self, pickled: bytes) -> None:
+        """Begin a task. A function may hold much data, so it is not sent twice in a row."""
+        self.tell(worker.SAME_FUNCTION if pickled is self._function else pickled)
+        self._function = pickled
+
+    def keep_going(self) -> bool:
+        """Wake it if it was suspended along with the caller, and say whether it is alive."""
+        self._wake()
+        return not self.has_ended()
+
+    def _wake(self) -> None:
+        if sys.platform == "linux" and machine.is_suspended(self.pid):
+            with suppress(OSError):
+                os.killpg(self.pid, signal.SIGCONT)
 
     def has_ended(self, wait: bool = False) -> bool:
         if self._popen:
@@ -83,8 +100,32 @@ class Process:
         os.close(self.replies)
 
 
+def _start_interpreter(orders: int, replies: int) -> Any:
+    """Start a fresh worker. Its pipes are not its standard streams, which start-up may print to."""
+    import subprocess
+
+    inherited: dict[str, Any]
+    if sys.platform == "win32":
+        import msvcrt
+
+        pipes = [msvcrt.get_osfhandle(pipe) for pipe in (orders, replies)]
+        for handle in pipes:
+            os.set_handle_inheritable(handle, True)
+        inherited = {"startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": pipes})}
+    else:
+        pipes = [orders, replies]
+        inherited = {"pass_fds": pipes}
+    return subprocess.Popen(
+        [sys.executable, "-c", BOOT, *map(str, pipes), *map(os.path.abspath, sys.path)],
+        stdin=subprocess.DEVNULL,
+        stdout=2,
+        start_new_session=True,
+        **inherited,
+    )
+
+
 def fill_standard_streams() -> None:
-    """If one is closed, the next file to be opened would be taken for it."""
+    """Open any that is closed, or the next file to be opened would be taken for it."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

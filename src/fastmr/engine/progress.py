@@ -24,6 +24,7 @@ class Progress:
         self._bar: Any = None
 
     def expect(self, n_bytes: int | None) -> None:
+        """Begin the reading of the input. Work on a finished result has no bar."""
         self._total, self._stage = n_bytes, "reading"
 
     def enter(self, stage: str) -> None:
@@ -55,5 +56,6 @@ class Progress:
             desc=self._stage, total=self._total, unit="B", unit_scale=True, miniters=0,
             smoothing=0, dynamic_ncols=True, leave=self._is_forced,
         )  # fmt: skip
-        bar.start_t -= time.monotonic() - self._started
+        if not bar.disable:  # as it is by TQDM_DISABLE
+            bar.start_t -= time.monotonic() - self._started
         return bar

@@ -16,7 +16,7 @@ UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
 def parse_size(option: str, size: int | str) -> int:
-    """Bytes, from a number or from text such as "512M" or "1.5GB"."""
+    """Return bytes, from a number or from text such as "512M" or "1.5GB"."""
     if not isinstance(size, str):
         return whole_number(option, size)
     text = size.strip().upper().removesuffix("IB").removesuffix("B")
@@ -44,7 +44,7 @@ class Resources:
         self.temp_dir = None if temp_dir is None else os.path.abspath(temp_dir)
         self.cluster, self.progress = cluster, progress
         # Whoever sets these wants workers, even where the caller alone would be quicker.
-        self.insists_on_workers = bool(workers) or chunk_size is not None
+        self.asks_for_workers = bool(workers) or chunk_size is not None
 
         total = self.memory or max(machine.memory_size() // 2, MIN_BUDGET)
         if workers is None:
@@ -53,22 +53,16 @@ class Resources:
             raise OptionError("`workers` cannot be used with `cluster`, which has its own")
         else:
             self.workers = whole_number("workers", workers, least=0)
-        least = MIN_BUDGET * max(self.workers, 1)
-        if total < least:
+        minimum = MIN_BUDGET * max(self.workers, 1)
+        if total < minimum:
             raise OptionError(
-                f"`memory` must be at least {least >> 20}M: {MIN_BUDGET >> 20}M for each worker"
+                f"`memory` must be at least {minimum >> 20}M: {MIN_BUDGET >> 20}M for each worker"
             )
         self.budget = budget_from(total, max(self.workers, 1))
         if self.temp_dir and cluster is None and not os.path.isdir(self.temp_dir):
             raise not_found(self.temp_dir, "there is no such folder for temporary files")
 
-    def for_follow_up(self) -> Resources:
-        """For work on a finished result, which starts workers only if that pays."""
-        follow_up = object.__new__(Resources)
-        vars(follow_up).update(vars(self), insists_on_workers=False)
-        return follow_up
-
 
 def budget_from(memory: int, n_workers: int) -> int:
-    """What one task's tables may take."""
+    """Return the bytes that one task's tables may take."""
     return min(max(memory // n_workers, MIN_BUDGET), MAX_BUDGET) - BUFFERS

@@ -1,99 +1,130 @@
-"""Runs as tasks hand them on: a piece is one run, and a key range is a key range of several."""
+"""Runs as tasks hand them on: where each is held, and the key ranges that several make."""
 
 from __future__ import annotations
 
 import mmap
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._kernels.runs.merge import Merger
 from .._kernels.runs.run import Run, RunWriter
+from ..storage.local import discard
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
 
-SAMPLE_STRIDE = 1 << 17
+SAMPLE_STRIDE = 1 << 17  # bytes of a run for each sample
 MIN_SAMPLES = 32
 
 
-class Elsewhere(ABC):
-    """A run that stays on a cluster until it is asked for."""
+class Holder(ABC):
+    """Where the bytes of a run are."""
+
+    temp_file: str | None = None  # in the job's temporary folder
 
     @abstractmethod
     def fetch(self) -> Data: ...
 
+    def open(self) -> Run:
+        return Run(self.fetch())
 
-Held: TypeAlias = "Data | str | Elsewhere"  # a str is the path of a temporary file
+    def discard(self) -> None:
+        """Free a run that is used up, before its job ends."""
+        if self.temp_file:
+            discard(self.temp_file)
 
 
-def open_run(held: Held) -> Run:
-    if isinstance(held, Elsewhere):
-        return Run(held.fetch())
-    if isinstance(held, str):
-        with open(held, "rb", buffering=0) as file:
-            return Run(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    return Run(held)
+class InMemory(Holder):
+    def __init__(self, data: Data) -> None:
+        self.data = data
+
+    def fetch(self) -> Data:
+        return self.data
+
+    def __sizeof__(self) -> int:
+        return len(self.data)
+
+
+class InFile(Holder):
+    temp_file: str
+
+    def __init__(self, path: str) -> None:
+        self.temp_file = path
+
+    def fetch(self) -> Data:
+        with open(self.temp_file, "rb", buffering=0) as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 class StoredRun(NamedTuple):
-    held: Held
+    """A run's holder, and what the caller needs to know of the run without opening it."""
+
+    holder: Holder
     n_records: int
     size: int
     total: int  # of its counts
+    holds_buckets: bool
     samples: list[bytes]  # keys that cut it into equal parts
     low: bytes = b""  # no key is below this
     high: bytes | None = None  # and all are below this
 
     @classmethod
-    def holding(cls, held: Held) -> StoredRun:
-        run = open_run(held)
+    def of(cls, holder: Holder) -> StoredRun:
+        run = holder.open()
         samples = run.samples(min(run.n_records, MIN_SAMPLES) + run.size // SAMPLE_STRIDE)
-        return cls(held, run.n_records, run.size, run.total, samples)
+        return cls(holder, run.n_records, run.size, run.total, run.holds_buckets, samples)
 
     def bounded(self) -> StoredRun:
-        """For a sorted run that may have only a stretch of the keys."""
-        last = open_run(self.held).last_key()
+        """Return it with its true bounds, for a sorted run that may have only some of the keys."""
+        last = self.holder.open().last_key()
         return self if last is None else self._replace(low=self.samples[0], high=last + b"\0")
 
     def overlaps(self, low: bytes, high: bytes | None) -> bool:
         return (high is None or self.low < high) and (self.high is None or low < self.high)
 
     def key_range(self) -> KeyRange:
-        return KeyRange([self.held], self.size, self.low, self.high, is_merged=True)
+        return KeyRange([self.holder], self.size, self.low, self.high, is_reduced=True)
+
+
+class Reduced(NamedTuple):
+    """What reducing a key range found."""
+
+    n_groups: int  # distinct keys
+    n_kept: int  # those with a high enough count
 
 
 class KeyRange(NamedTuple):
-    """It is merged as it is read, so a task can merge and use it in one pass."""
+    """The records of some runs from `low` up to `high`. A task reduces and uses it in one pass."""
 
-    runs: list[Held]
+    holders: list[Holder]
     size: int  # about
     low: bytes = b""
     high: bytes | None = None
-    min_count: int = 0
-    is_merged: bool = False  # then it is all of one run, which need not be sorted
+    is_reduced: bool = False  # then it is all of one run, which need not be sorted
+    holds_buckets: bool = False
+    min_count: int = 0  # these two say which keys may be left out of buckets
+    top: int = 0  # unless it is 0, only this many of the commonest keys are needed
 
     def __str__(self) -> str:
         return f"the keys from {self.low[:40]!r}"
 
     def merger(self) -> Merger:
-        return Merger([open_run(held) for held in self.runs], self.low, self.high)
+        return Merger([holder.open() for holder in self.holders], self.low, self.high)
+
+    def reduce_to(self, out: RunWriter) -> Reduced:
+        """Write each key once, in order, with its counts added up and its payloads joined."""
+        merger = self.merger()
+        if not self.holds_buckets:
+            merger.write_to(out, self.min_count)
+            return Reduced(merger.n_groups, out.n_records)
+        from .._kernels.count.totals import Totals
+
+        totals = Totals(min_count=self.min_count, top=self.top)
+        totals.write_to(out, merger, self.low, self.high)
+        return Reduced(totals.n_groups, totals.n_kept)
 
     def read(self) -> Run:
-        if self.is_merged:
-            return open_run(self.runs[0])
-        self.merger().write_to(out := RunWriter(), self.min_count)
+        if self.is_reduced:
+            return self.holders[0].open()
+        self.reduce_to(out := RunWriter())
         return Run(out.finish())
-
-
-class Stretch:
-    """Neighbouring key ranges, for one task. Numbers rise in key order."""
-
-    def __init__(self, number: int, key_ranges: list[KeyRange]) -> None:
-        self.number, self.key_ranges = number, key_ranges
-
-    @property
-    def size(self) -> int:
-        return sum(key_range.size for key_range in self.key_ranges)
-
-    def __str__(self) -> str:
-        return f"stretch {self.number} of the keys"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 
 from ..storage import LOCAL
@@ -20,17 +20,19 @@ class Scratch:
 
     def folder(self) -> str:
         if self._folder is None:
+            import tempfile
             import weakref
 
-            parent = self._parent or machine.temp_dir()
-            folder = os.path.join(parent, f"fastmr-{os.urandom(8).hex()}")
-            self._finalizer = weakref.finalize(self, _remove, folder, os.getpid())
-            with naming_folder(parent):
-                os.mkdir(folder, 0o700)
-            self._folder = folder
+            with naming_folder(parent := self._parent or machine.temp_dir()):
+                self._folder = tempfile.mkdtemp(prefix="fastmr-", dir=parent)
+            self._finalizer = weakref.finalize(self, _remove, self._folder, os.getpid())
         return self._folder
 
+    def new_path(self) -> str:
+        return new_path(self.folder())
+
     def keep_only(self, paths: Collection[str]) -> None:
+        """Remove every other file, and the folder itself if none of these is in it."""
         if not self._folder:
             return
         with suppress(FileNotFoundError):
@@ -44,18 +46,6 @@ class Scratch:
 
 def new_path(folder: str) -> str:
     return os.path.join(folder, os.urandom(8).hex())
-
-
-def discard_meanwhile(runs: Iterable[object]) -> None:
-    """Remove those that are files, while the job goes on. Any that stay go with their folder."""
-    from threading import Thread
-
-    def discard_all() -> None:
-        for path in {run for run in runs if isinstance(run, str)}:
-            discard(path)
-
-    with suppress(RuntimeError):  # Python is shutting down
-        Thread(target=discard_all).start()
 
 
 def _remove(folder: str, owner: int) -> None:

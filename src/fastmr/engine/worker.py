@@ -1,4 +1,8 @@
-"""The life of a worker process."""
+"""The life of a worker process.
+
+Its first order is its Settings. Then, for each task, come the pickled function, the pickled works
+and END_OF_WORKS. None tells it to end.
+"""
 
 from __future__ import annotations
 
@@ -9,97 +13,150 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from queue import SimpleQueue
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ..storage import LOCAL
-from .channel import receive, send
-from .workspace import Workspace
+from . import machine
+from .channel import readable, receive, send
+from .workspace import MAX_INLINE_BYTES, Workspace
 
-REPORT_EVERY = 0.1  # seconds
+if TYPE_CHECKING:
+    from ..shipping import Failure
+
+SAME_FUNCTION = b"same"  # as that of the last task
+END_OF_WORKS = b""
+TICK = 0.1  # seconds between reports of progress, and between looks at the caller
 RARE_COLLECTION = 50_000  # new objects between runs of the cycle collector
-MAX_INLINE_BYTES = 1 << 16
 
 
-def main() -> None:
-    """The start of a fresh interpreter, whose pipes are its standard input and output."""
-    _distrust_stale_bytecode()
-    serve(os.dup(0), os.dup(1))
+class Settings(NamedTuple):
+    budget: int
+    folder: str  # for temporary files
+    argv: list[str]
+    caller: int  # its process id
+
+    @classmethod
+    def of_caller(cls, budget: int, folder: str) -> Settings:
+        return cls(budget, folder, sys.argv, os.getpid())
+
+
+class Reply(NamedTuple):
+    """How far a task has got."""
+
+    n_read: int  # bytes
+    n_taken: int  # works
+    is_done: bool = False
+    result: Any = None
+    failure: Failure | None = None
+
+
+def main(orders: int, replies: int) -> None:
+    """Serve as a fresh interpreter, which has inherited these ends of its pipes."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        orders, replies = msvcrt.open_osfhandle(orders, 0), msvcrt.open_osfhandle(replies, 0)
+    for pipe in (orders, replies):
+        os.set_inheritable(pipe, False)
+    serve(orders, replies)
 
 
 def serve(orders: int, replies: int) -> None:
-    """Run tasks until told to stop. Each reply is progress, a result or a failure."""
+    """Run tasks until told to stop."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what user code prints must not mix with a result
     sys.stdout = sys.stderr
     gc.set_threshold(RARE_COLLECTION)
-    budget, folder, sys.argv = receive(orders)
-    inbox: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(orders, inbox, folder), daemon=True).start()
-    n_read, report_at = 0, 0.0
+    Worker(orders, replies).work()
 
-    def advance(n_bytes: int) -> None:
-        nonlocal n_read, report_at
-        n_read += n_bytes
-        if time.monotonic() >= report_at:
-            report_at = time.monotonic() + REPORT_EVERY
-            reply("progress", None)
 
-    def reply(kind: str, content: Any) -> None:
+class Worker:
+    def __init__(self, orders: int, replies: int) -> None:
+        self.orders, self.replies = orders, replies
+        self.settings: Settings = receive(orders)
+        self.inbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self.n_read = self.n_taken = 0  # by the current task
+        self.report_at = 0.0
+        self.replying = threading.Lock()  # to suspend in mid-message would leave the caller stuck
+
+    def work(self) -> None:
+        sys.argv = self.settings.argv
+        threading.Thread(target=self._listen, daemon=True).start()
+        workspace = Workspace(
+            budget=self.settings.budget,
+            folder=lambda: self.settings.folder,
+            max_inline_bytes=MAX_INLINE_BYTES,
+            may_map=True,
+            advance=self._advance,
+        )
+        function: Any = None
+        while pickled := self.inbox.get():
+            try:
+                if pickled != SAME_FUNCTION:
+                    function = pickle.loads(pickled)
+                self._reply(is_done=True, result=function(workspace, self._works()))
+            except BaseException as error:
+                from ..shipping import Failure
+
+                self._reply(failure=Failure(error))
+                threading.Event().wait()  # the job is over, and the caller ends this process
+
+    def _works(self) -> Iterator[Any]:
+        while pickled := self.inbox.get():
+            self.n_taken += 1
+            if self.n_taken > 1:  # it is a fold, in which the caller waits to send more
+                self._reply()
+            yield pickle.loads(pickled)
+
+    def _advance(self, n_bytes: int) -> None:
+        self.n_read += n_bytes
+        if time.monotonic() >= self.report_at:
+            self.report_at = time.monotonic() + TICK
+            self._reply()
+
+    def _reply(self, **ending: Any) -> None:
         try:
-            send(replies, (kind, n_read, content))
+            with self.replying:
+                send(self.replies, Reply(self.n_read, self.n_taken, **ending))
+                if ending:
+                    self.n_read = self.n_taken = 0
         except BrokenPipeError:
-            _abandon(folder)
+            self._abandon()
 
-    workspace = Workspace(budget, lambda: folder, MAX_INLINE_BYTES, True, advance)
-    known, function = b"", None
-    while order := inbox.get():
-        n_read = 0
+    def _listen(self) -> None:
+        """Take in orders, in a thread, so that the caller's fate is noticed during a task."""
         try:
-            if order[0] != known:
-                known, function = order[0], pickle.loads(order[0])
-            assert function
-            reply("result", function(workspace, pickle.loads(order[1])))
-        except BaseException as error:
-            from ..shipping import Failure
+            while True:
+                if readable([self.orders], TICK):
+                    self.inbox.put(receive(self.orders))
+                elif machine.is_suspended(self.settings.caller) and self.replying.acquire(False):
+                    if self.n_taken:  # else it is idle anyway
+                        _suspend()
+                    self.replying.release()
+        except EOFError:
+            self._abandon()
 
-            reply("failure", Failure(error))
-
-
-def _listen(orders: int, inbox: SimpleQueue[Any], folder: str) -> None:
-    """A thread of its own, so that the parent's death is noticed in the middle of a task."""
-    try:
-        while order := receive(orders):
-            inbox.put(order)
-        inbox.put(None)
-    except EOFError:
-        _abandon(folder)
-
-
-def _abandon(folder: str) -> NoReturn:
-    """The parent was killed: clear up for it, and take any programs of ours along."""
-    for _ in range(3):  # tasks may still be adding files
-        LOCAL.remove_folder(folder)
-    if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)
-    os._exit(1)
+    def _abandon(self) -> NoReturn:
+        """Clear up for a caller that was killed, and end along with any programs of ours."""
+        for _ in range(3):  # tasks may still be adding files
+            LOCAL.remove_folder(self.settings.folder)
+        if sys.platform != "win32":
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)
 
 
-def _distrust_stale_bytecode() -> None:
-    """Python misses an edit that keeps a module's size and comes in the second it was cached."""
-    from importlib.machinery import SourceFileLoader
-    from importlib.util import cache_from_source
+def _suspend() -> None:
+    """Stop, with any programs of ours, since Ctrl-Z reaches only the caller's process group.
 
-    path_stats = SourceFileLoader.path_stats
+    The caller wakes us when it goes on, and the kernel does if it dies.
+    """
+    if sys.platform == "linux":
+        import ctypes
 
-    def checked(self: SourceFileLoader, path: str) -> Any:
-        stats = path_stats(self, path)
-        try:
-            is_stale = os.stat(cache_from_source(path)).st_mtime < stats["mtime"]
-        except OSError:
-            is_stale = False
-        return {**stats, "size": -1} if is_stale else stats
-
-    SourceFileLoader.path_stats = checked  # type: ignore[method-assign]
+        set_parent_death_signal = 1  # PR_SET_PDEATHSIG
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGCONT)
+        os.killpg(0, signal.SIGSTOP)

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from .._kernels.runs.run import RunWriter
 from ..storage.local import naming_folder
-from .runs import StoredRun
+from .runs import InFile, InMemory, StoredRun
 from .scratch import new_path
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
+
+MAX_INLINE_BYTES = 1 << 16  # the usual value of `max_inline_bytes`
 
 
 class Workspace(NamedTuple):
@@ -31,7 +33,7 @@ class Workspace(NamedTuple):
         return self._keep(lambda _: run)
 
     def _keep(self, produce: Callable[[Callable[[Data], None]], Data]) -> StoredRun:
-        """`produce(write)` may write the start of a run, and returns the rest."""
+        """Keep a run, of which `produce(write)` may write the start, and returns the rest."""
         file: BinaryIO | None = None
 
         def write(data: Data) -> None:
@@ -46,7 +48,7 @@ class Workspace(NamedTuple):
             rest = produce(write)
             if file or len(rest) > self.max_inline_bytes:
                 write(rest)
-        return StoredRun.holding(file.name if file else rest)
+        return StoredRun.of(InFile(file.name) if file else InMemory(rest))
 
 
 def _filled(out: RunWriter, fill: Callable[[RunWriter], object]) -> Data:

@@ -22,7 +22,7 @@ class InputFormat(NamedTuple):
 
     decoding: Decoding
     column: str | None = None
-    needs_offsets: bool = False  # which take work, in another encoding
+    needs_offsets: bool = False
 
 
 class Split(ABC):
@@ -37,45 +37,25 @@ class Split(ABC):
     def text(self, reader: Reader) -> Text: ...
 
     def lines_before(self, reader: Reader) -> int:
-        """Only errors ask, so it may be slow."""
+        """Return the number of lines above it in its file. Only errors ask, so it may be slow."""
         return 0
 
     def release(self) -> None:  # noqa: B027
         """Give up what was kept in case its task had to run again."""
 
 
-class MapInput(list[Split]):
-    """The splits of one task."""
+class Reader(NamedTuple):
+    """Reads splits as blocks that end at `cuts`."""
 
-    @property
-    def size(self) -> int:
-        return sum(split.size for split in self)
-
-    def __str__(self) -> str:
-        others = f" and {len(self) - 1:,} more splits" if len(self) > 1 else ""
-        return f"{self[0]}{others}"
-
-    def release(self) -> None:
-        for split in self:
-            split.release()
-
-
-class Reader:
-    """`advance` is told of the bytes of files as they are read, `step` or a window at a time."""
-
-    def __init__(
-        self,
-        input_format: InputFormat,
-        cuts: Cuts,
-        advance: Callable[[int], None],
-        mapped: bool,
-        step: int,
-    ) -> None:
-        self.input_format, self.cuts, self.advance = input_format, cuts, advance
-        self.mapped, self.step = mapped, step
+    input_format: InputFormat
+    cuts: Cuts
+    advance: Callable[[int], None]  # is told of the bytes of files as they are read
+    step: int  # the bytes to read at a time, where a file is not mapped
+    may_map: bool = False
+    n_threads: int = 1  # for decompressing
 
     def stored(self, file: File, start: int, end: int) -> Iterator[Data]:
-        for chunk in store_for(file.path).read(file, start, end, self.step, self.mapped):
+        for chunk in store_for(file.path).read(file, start, end, self.step, self.may_map):
             yield chunk
             self.advance(len(chunk))
 
@@ -94,7 +74,7 @@ class Reader:
             raise self.placed(fault, split) from None
 
     def read(self, splits: Iterable[Split], consume: Callable[[Split, Block], int]) -> None:
-        """`consume` returns how many lines a block ended, or raises a LineFault within it."""
+        """Give each block to `consume`, which returns how many lines it had or raises a fault."""
         for split in splits:
             n_lines = 0
             for block in self.blocks(split):

@@ -123,7 +123,7 @@ class Sources:
         from .tables.columns import checked_blocks, json_rows, no_such_column
 
         decoding = self.input_format.decoding
-        reader = Reader(self.input_format, Cuts(b""), lambda _: None, mapped=False, step=1 << 16)
+        reader = Reader(self.input_format, Cuts(b""), advance=lambda _: None, step=1 << 16)
         columns: dict[str, Any] | None = None
         for shard in shards:
             try:

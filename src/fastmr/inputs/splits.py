@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .._kernels.scan.cuts import Cuts, count_line_ends
 from .._kernels.scan.scanners import LINE_CUTS
 from ..errors import LineFault
-from ..storage import File, store_for
+from ..storage import LOCAL, File, store_for
 from ..storage.compression import (
     HEAD_SIZE,
     compression_of,
@@ -86,13 +86,12 @@ def parquet_text(file: File, reader: Reader, start: int, end: int) -> Iterator[D
 class WholeFile(Split):
     """A file that is small, or that can only be read from its start."""
 
-    __slots__ = ("compression", "file", "n_threads")
+    __slots__ = ("compression", "file")
 
     def __init__(self, file: File, source_index: int) -> None:
         self.file, self.name, self.source_index = file, file.name, source_index
         self.compression = compression_of(file.name)
         self.size = file.size * EXPANSION[self.compression]
-        self.n_threads = 1
 
     def __reduce__(self) -> tuple[object, ...]:
         return _whole, (*self.file, self.source_index)  # quick, since there may be very many
@@ -107,7 +106,7 @@ class WholeFile(Split):
         return to_text(Text(chunks, starts_file=True), self.name, reader.input_format)
 
     def contents(self, reader: Reader) -> Iterator[Data]:
-        if self.compression == ".bz2" and self.n_threads > 1:
+        if self.compression == ".bz2" and reader.n_threads > 1 and self._is_local_file():
             return self._bzip2_contents(reader)
         chunks = (
             reader.stored(self.file, 0, self.file.size) if self.size >= 0 else self._drain(reader)
@@ -119,6 +118,9 @@ class WholeFile(Split):
         decoding = reader.input_format.decoding
         return Text(decoding.to_utf8(unpacked(self.contents(reader), decoding)), starts_file=True)
 
+    def _is_local_file(self) -> bool:
+        return self.size > 0 and store_for(self.file.path) is LOCAL
+
     def _drain(self, reader: Reader) -> Iterator[bytes]:
         with store_for(self.file.path).open(self.file) as stream:
             yield from reader.streamed(stream)
@@ -127,7 +129,7 @@ class WholeFile(Split):
         done = 0
         with store_for(self.file.path).open(self.file) as stream:
             for text, position in decompress_bzip2_in_threads(
-                stream, self.file.size, self.n_threads
+                stream, self.file.size, reader.n_threads
             ):
                 yield text
                 reader.advance(position - done)
@@ -216,7 +218,7 @@ class SpooledBlock(Split):
     def text(self, reader: Reader) -> Text:
         held, step = self.held, reader.step
         if isinstance(held, File):
-            chunks = store_for(held.path).read(held, 0, held.size, step, reader.mapped)
+            chunks = store_for(held.path).read(held, 0, held.size, step, reader.may_map)
         else:
             chunks = (memoryview(held)[at : at + step] for at in range(0, len(held), step))
         return Text(chunks, self.offset, self.starts_file, ends_file=False, encoding=self.encoding)

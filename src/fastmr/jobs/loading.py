@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -14,26 +14,30 @@ from .._kernels.formats.parse import JSON, TSV, CountsParser
 from .._kernels.runs.sort import write_counts
 from .._kernels.scan.cuts import count_line_ends
 from .._kernels.scan.scanners import LINE_CUTS
-from ..engine import Engine
+from ..engine import Engine, costs
+from ..engine.base import Batch
 from ..engine.runs import StoredRun
+from ..engine.shuffle import as_chain, shuffle
 from ..engine.workspace import Workspace
 from ..errors import InputError, LineFault, brief
 from ..inputs.blocks import BOM, Block
-from ..inputs.reader import InputFormat, MapInput, Reader, Split
+from ..inputs.plan import SplitPolicy
+from ..inputs.reader import InputFormat, Reader, Split
 from ..inputs.splits import FileRange, WholeFile
 from ..results.counts import Counts, check_total
+from ..results.formats.bom import is_in_first_key
 from ..results.formats.files import STYLES
-from ..storage import store_for
+from ..results.formats.text import COUNTS
+from ..results.output import Output
+from ..storage import File, store_for
 from ..storage.compression import split_suffix
-from .base import READ_SIZE, Options, Outcome, reader_in
-from .counting.job import TallyJob
+from .base import READ_SIZE, MapTask, Options, Outcome, ResultJob, reader_in
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from .._kernels.core.memory import Data
 
-LOAD_COST = 2
 PARQUET_EXPANSION = 4
 NOT_A_COUNT = "this is not a key and its count"
 FIXED = {"tsv": TSV, "jsonl": JSON}  # a CSV file's header tells its delimiter
@@ -42,50 +46,65 @@ CSV_HEADER = rb'(?i)"?key"?([,;])"?(count|value)"?(?![^\r\n])'
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Counts:
-    """The counts that `save` or `save_parts` wrote, or those in Hadoop's part files.
+    """Read the counts that `save` or `save_parts` wrote, or those in Hadoop's part files.
 
     >>> counts = fastmr.word_count("book.txt")
     >>> counts.save("counts.csv")
     >>> fastmr.load("counts.csv") == counts
     True
     """
-    return Counts(*LoadJob(os.fspath(path), **options).finish())
+    return Counts(LoadJob(os.fspath(path), **options).finish())
 
 
-class LoadJob(TallyJob):
+class LoadJob(ResultJob):
     def __init__(self, path: str, **options: Any) -> None:
         store = store_for(path)
         is_folder = store.is_folder(path)
         if is_folder and not store.exists(f"{path.rstrip('/')}/_SUCCESS"):
             raise InputError(f"{path}: there is no _SUCCESS, so the job may not have finished")
         super().__init__(path, **options)
-        if is_folder:
-            self.sources.splits = _parts_among(self.sources.splits, path)
-        self.sources.files = []  # saving counts over those that they came from loses nothing
+        self._splits = _parts_among(self.sources.splits, path) if is_folder else self.sources.splits
 
-    def runs(self, engine: Engine) -> list[StoredRun]:
-        """Saved keys are sorted, so tasks that take stretches of them leave nothing to merge."""
-        policy = self.policy(engine, LOAD_COST)._replace(ordered=True, feeds=False)
-        planner = self.planner(engine, policy, LINE_CUTS)
-        splits = self.sources.splits
-        with_bom = {split.name for split in splits if _starts_with_bom_key(split, planner.reader)}
-        max_held_bytes = (
-            engine.max_range_bytes * 3 // 2
-        )  # entries shrink to a run that fits a key range
+    @property
+    def splits(self) -> list[Split]:
+        return self._splits
+
+    @property
+    def inputs(self) -> list[File]:
+        return []  # saving counts over those that they came from loses nothing
+
+    def run(self, engine: Engine) -> Output:
+        """Saved keys are sorted, so tasks that take them in order may leave nothing to merge."""
+        runs = self._read(engine)
+        check_total(total := sum(run.total for run in runs))
+        self.counters["map_output_records"] = total
+        if (chain := as_chain(engine, runs)) is None:
+            return Output(engine, shuffle(engine, runs), COUNTS, self.counters)
+        n_keys = sum(run.n_records for run in chain)
+        self.counters.update(reduce_input_groups=n_keys, reduce_output_records=n_keys)
+        return Output.of_runs(engine, chain, COUNTS)
+
+    def _read(self, engine: Engine) -> list[StoredRun]:
+        policy = SplitPolicy(
+            min_task_bytes=engine.min_task_bytes // costs.LOAD,
+            max_task_bytes=engine.max_task_bytes,
+            max_split_bytes=engine.max_task_bytes,
+            tasks_per_worker=1,
+            is_ordered=True,
+        )
+        planner, reader = self.planner(engine, policy), self.spool(engine, LINE_CUTS).reader
+        with_bom = {split.name for split in self.splits if _starts_with_bom_key(split, reader)}
+        max_held_bytes = engine.max_range_bytes * 3 // 2  # they shrink to a run of a key range
         task = partial(_load, self.input_format, with_bom, max_held_bytes)
-        runs = None
-        if all(_style_of(split) in FIXED for split in splits):
-            runs = self.map(engine, task, planner.map_inputs(self.sources), LOAD_COST)
-        elif all(_style_of(split) == "csv" and planner.is_splittable(split) for split in splits):
+        if all(_style_of(split) in FIXED for split in self.splits):
+            return self.map(engine, task, policy, LINE_CUTS, costs.LOAD)
+        if all(_style_of(split) == "csv" and planner.is_splittable(split) for split in self.splits):
             # A line end may be inside quotes. A cut there leaves a quote open, and so fails.
-            runs = self.map(
-                engine, partial(_try, task), planner.map_inputs(self.sources), LOAD_COST
-            )
-        if runs is None or self.counters.pop(FAILED, 0):
-            map_inputs = [MapInput([part]) for split in splits for part in _shares(split, engine)]
-            runs = self.map(engine, task, map_inputs, LOAD_COST)
-        check_total(sum(run.total for run in runs))
-        return runs
+            runs = self.map(engine, partial(_try, task), policy, LINE_CUTS, costs.LOAD)
+            if not self.counters.pop(FAILED, 0):
+                return runs
+        batches = [Batch([part]) for split in self.splits for part in _shares(split, engine)]
+        return self.await_maps(engine, engine.run_each(task, batches, costs.LOAD))
 
 
 def _parts_among(splits: list[Split], folder: str) -> list[Split]:
@@ -113,31 +132,24 @@ def _shares(split: Split, engine: Engine) -> list[Split]:
     if _style_of(split) != "parquet":
         return [split]
     size = split.file.size
-    n = max(1, min(engine.n_workers, size * PARQUET_EXPANSION * LOAD_COST // engine.min_task_bytes))
+    n = max(
+        1, min(engine.n_workers, size * PARQUET_EXPANSION * costs.LOAD // engine.min_task_bytes)
+    )
     return [FileRange(split.file, 0, size * i // n, size * (i + 1) // n) for i in range(n)]
 
 
 def _starts_with_bom_key(split: Split, reader: Reader) -> bool:
-    """Say whether the U+FEFF at the start of a TSV file belongs to its first key.
-
-    Otherwise it is a BOM that an editor has added. Saved lines end with a line feed alone, and
-    their keys are sorted, so a key that starts with U+FEFF is followed by none that is lower.
-    """
+    """Say whether a TSV file starts with a U+FEFF that belongs to its first key."""
     if _style_of(split) != "tsv" or split.size < 0:
         return False
     blocks = reader.blocks(split)
     if not ((first := next(blocks, None)) and first.follows_bom):
         return False
     text = b"".join(block.data for block in (first, *islice(blocks, 2)))
-    lines = text.splitlines(keepends=True)
-    if not lines or lines[0].endswith((b"\r", b"\r\n")):
-        return False
-    return all(line >= BOM for line in lines[1:2])
+    return is_in_first_key(text, split.name)
 
 
-def _try(
-    task: Callable[[Workspace, MapInput], Outcome], workspace: Workspace, splits: MapInput
-) -> Outcome:
+def _try(task: MapTask, workspace: Workspace, splits: Iterable[Split]) -> Outcome:
     try:
         return task(workspace, splits)
     except InputError:
@@ -149,7 +161,7 @@ def _load(
     with_bom: set[str],
     max_held_bytes: int,
     workspace: Workspace,
-    splits: MapInput,
+    splits: Iterable[Split],
 ) -> Outcome:
     parser = CountsParser(_from_json)
     runs: list[StoredRun] = []
@@ -176,8 +188,9 @@ def _load(
         spill(max_held_bytes)
         return n_lines
 
+    splits = list(splits)
     delimiters = {split: known for split in splits if (known := _delimiter_of(split)) is not None}
-    reader = reader_in(workspace, input_format, LINE_CUTS, READ_SIZE)
+    reader = reader_in(workspace, input_format, LINE_CUTS, step=READ_SIZE)
     for split in splits:
         try:
             if _style_of(split) == "parquet":

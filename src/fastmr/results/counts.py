@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 from .. import extras
 from .._kernels.runs import export
 from .._kernels.runs.lookup import Lookup
-from ..engine import Resources
-from ..engine.runs import StoredRun, open_run
-from ..engine.shuffle import cut, merge
+from ..engine import open_engine
+from ..engine.runs import InMemory, StoredRun
+from ..engine.shuffle import cut
 from ..errors import whole_number
 from .formats.text import COUNTS
-from .stored import PREVIEW, Origin, Stored
+from .output import Output
+from .stored import PREVIEW, Contents, Stored
 
 if TYPE_CHECKING:
     from .._kernels.runs.run import Run
@@ -37,8 +38,8 @@ class Counts(Lookup, Stored, Mapping[str, int]):
     True
     """
 
-    def __init__(self, runs: list[StoredRun], counters: dict[str, int], origin: Origin) -> None:
-        Stored.__init__(self, runs, COUNTS, counters, origin)
+    def __init__(self, contents: Contents) -> None:
+        Stored.__init__(self, contents)
         lows = [run.low for run in self._stored_runs]
         Lookup.__init__(self, lows, partial(_open_nth, self._stored_runs))
 
@@ -46,7 +47,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return chain.from_iterable(map(export.keys, self._runs()))
 
     def keys(self) -> KeysView[str]:
-        """The keys, in order.
+        """Return the keys, in order.
 
         >>> list(fastmr.word_count(fastmr.texts(["b a b"])).keys())
         ['a', 'b']
@@ -54,7 +55,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return _Keys(self)
 
     def items(self) -> ItemsView[str, int]:
-        """The keys with their counts, in key order.
+        """Return the keys with their counts, in key order.
 
         >>> list(fastmr.word_count(fastmr.texts(["b a b"])).items())
         [('a', 1), ('b', 2)]
@@ -62,7 +63,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return _Items(self)
 
     def values(self) -> ValuesView[int]:
-        """The counts, in key order.
+        """Return the counts, in key order.
 
         >>> list(fastmr.word_count(fastmr.texts(["b a b"])).values())
         [1, 2]
@@ -70,7 +71,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return _Values(self)
 
     def total(self) -> int:
-        """The sum of the counts.
+        """Return the sum of the counts.
 
         >>> fastmr.word_count(fastmr.texts(["b a b"])).total()
         3
@@ -78,7 +79,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return sum(run.total for run in self._stored_runs)
 
     def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
-        """The `n` commonest keys, or all of them, with their counts. Ties come in key order.
+        """Return the `n` commonest keys, or all, with their counts. Ties come in key order.
 
         >>> fastmr.word_count(fastmr.texts(["c b a b"])).most_common(2)
         [('b', 2), ('a', 1)]
@@ -86,9 +87,9 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         from .ranking import commonest
 
         limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
-        with self._engine() as engine:
-            key_ranges = commonest(engine, self._key_ranges(), limit)
-            return list(chain.from_iterable(export.items(part.read()) for part in key_ranges))
+        with self._output() as output:
+            runs = (run.holder.open() for run in commonest(output, limit).store())
+            return list(chain.from_iterable(map(export.items, runs)))
 
     def plot(self, path: str | os.PathLike[str], top: int = 20) -> None:
         """Write a bar chart of the commonest keys, as PNG or SVG.
@@ -103,7 +104,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         plot(self.most_common(top), path)
 
     def to_numpy(self) -> tuple[Any, Any]:
-        """An array of the keys, and one of their counts.
+        """Return an array of the keys, and one of their counts.
 
         >>> keys, counts = fastmr.word_count(fastmr.texts(["b a b"])).to_numpy()
         >>> keys.tolist(), counts.tolist()
@@ -120,7 +121,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return keys, counts
 
     def to_pandas(self) -> Any:
-        """A `DataFrame` with the columns `key` and `count`.
+        """Return a `DataFrame` with the columns `key` and `count`.
 
         >>> fastmr.word_count(fastmr.texts(["b a b"])).to_pandas().values.tolist()
         [['a', 1], ['b', 2]]
@@ -138,12 +139,11 @@ class Counts(Lookup, Stored, Mapping[str, int]):
             name: self.counters.get(name, 0) + other.counters.get(name, 0) for name in names
         }
         check_total(self.total() + other.total())
-        origin = self._origin._replace(inputs=list(dict.fromkeys(self._files + other._files)))
-        with self._engine() as engine:
-            runs, _ = merge(engine, cut(engine, [self._stored_runs, other._stored_runs]))
-            n_keys = sum(run.n_records for run in runs)
-            counters |= {"reduce_input_groups": n_keys, "reduce_output_records": n_keys}
-            return Counts(runs, counters, origin._replace(keeper=engine.keep(runs)))
+        inputs = list(dict.fromkeys(self._files + other._files))
+        with open_engine(resources := self._contents.resources) as engine:
+            key_ranges = cut(engine, [self._stored_runs, other._stored_runs])
+            runs = Output(engine, key_ranges, COUNTS, counters).store()
+            return Counts(Contents(runs, COUNTS, counters, resources, inputs, engine.keep(runs)))
 
     def __radd__(self, other: int) -> Counts:
         return self if other == 0 else NotImplemented  # for `sum`
@@ -198,7 +198,7 @@ class _Values(ValuesView[int]):
 
 
 def _open_nth(runs: list[StoredRun], index: int) -> Run:
-    return open_run(runs[index].held)
+    return runs[index].holder.open()
 
 
 def check_total(total: int) -> None:
@@ -209,11 +209,11 @@ def check_total(total: int) -> None:
 def restore(
     version: int, parts: list[tuple[bytes, bytes, bytes]], counters: dict[str, int]
 ) -> Counts:
-    """Pickles name this function, so its name and its module stay as they are."""
+    """Unpickle counts. Pickles name this function, so it keeps its name and its module."""
     if version != PICKLE_VERSION:
         raise ValueError("these counts were pickled by a newer version of fastmr")
-    runs = [StoredRun.holding(bytes(export.from_columns(*part))) for part in parts]
-    lows = [next(export.keys(open_run(run.held))).encode() for run in runs]
+    runs = [StoredRun.of(InMemory(export.from_columns(*part))) for part in parts]
+    lows = [next(export.keys(run.holder.open())).encode() for run in runs]
     bounds = zip(runs, lows, [*lows[1:], None], strict=False)
     runs = [run._replace(low=low, high=high) for run, low, high in bounds]
-    return Counts(runs, counters, Origin(Resources(), [], None))
+    return Counts(Contents.in_memory(runs, COUNTS, counters))

@@ -4,58 +4,45 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
 
 from .._kernels.runs.rank import rank, unrank
-from ..engine import Engine
-from ..engine.runs import KeyRange, StoredRun, Stretch
-from ..engine.shuffle import MERGE_COST, shuffle
+from .._kernels.runs.run import Run
+from ..engine import costs
+from ..engine.runs import StoredRun
+from ..engine.shuffle import shuffle
 from ..engine.workspace import Workspace
+from .output import Output
 
-RANK_COST = 4
 
-
-def commonest(engine: Engine, key_ranges: list[KeyRange], limit: int | None) -> list[KeyRange]:
-    """The `limit` commonest keys, or all of them, with ties in key order."""
-    numbered = [Stretch(number, [key_range]) for number, key_range in enumerate(key_ranges)]
-    cost = RANK_COST if limit is None else MERGE_COST
-    runs = list(engine.run(partial(_rank, limit), numbered, cost))
+def commonest(counts: Output, limit: int | None) -> Output:
+    """Return the `limit` commonest keys, or all of them, with ties in key order."""
+    engine = counts.engine
+    runs = list(counts.map(partial(_rank, limit), costs.RANK if limit is None else costs.MERGE))
     n_keys = sum(run.total for run in runs)
-    in_order = shuffle(engine, runs)
-    if limit is None or limit >= n_keys:
-        shares = [_Share(key_range, n_keys) for key_range in in_order]
-    else:
-        sizes = [0] if len(in_order) == 1 else list(engine.run(_total, in_order, MERGE_COST))
-        befores = accumulate(sizes, initial=0)
-        shares = [
-            _Share(key_range, limit - before)
-            for key_range, before in zip(in_order, befores, strict=False)
-            if before < limit
-        ]
-    return [run.key_range() for run in engine.run(_unrank, shares, MERGE_COST)]
+    key_ranges = shuffle(engine, runs)
+    shares = [n_keys if limit is None else limit] * len(key_ranges)  # the most to take from each
+    if len(key_ranges) > 1 and shares[0] < n_keys:
+        sizes = Output(engine, key_ranges, counts.record_type, counters={}).map(_total, costs.MERGE)
+        shares = [shares[0] - n for n in accumulate(sizes, initial=0) if n < shares[0]]
+    ranked = Output(engine, key_ranges[: len(shares)], counts.record_type, counters={})
+    runs = list(ranked.map(partial(_unrank, shares), costs.MERGE))
+    return Output.of_runs(engine, runs, counts.record_type)
 
 
-def total(engine: Engine, key_ranges: list[KeyRange]) -> int:
-    return sum(engine.run(_total, key_ranges, MERGE_COST))
+def total(counts: Output) -> int:
+    """Return the sum of a counting job's counts, which needs a reduce only to drop rare keys."""
+    if any(key_range.min_count > 1 for key_range in counts.key_ranges):
+        return sum(counts.map(_total, costs.MERGE))
+    return counts.counters["map_output_records"]
 
 
-class _Share(NamedTuple):
-    key_range: KeyRange
-    n_keys: int  # to take from it
-
-    @property
-    def size(self) -> int:
-        return self.key_range.size
+def _rank(limit: int | None, workspace: Workspace, number: int, run: Run) -> StoredRun:
+    return workspace.write_run(partial(rank, run, number, limit))
 
 
-def _rank(limit: int | None, workspace: Workspace, stretch: Stretch) -> StoredRun:
-    (key_range,) = stretch.key_ranges
-    return workspace.write_run(partial(rank, key_range.read(), stretch.number, limit))
+def _unrank(shares: list[int], workspace: Workspace, number: int, run: Run) -> StoredRun:
+    return workspace.write_run(partial(unrank, run, shares[number]))
 
 
-def _unrank(workspace: Workspace, share: _Share) -> StoredRun:
-    return workspace.write_run(partial(unrank, share.key_range.read(), share.n_keys))
-
-
-def _total(_: Workspace, key_range: KeyRange) -> int:
-    return key_range.read().total
+def _total(_: Workspace, __: int, run: Run) -> int:
+    return run.total

@@ -7,11 +7,10 @@ from itertools import islice
 from typing import Any
 
 from .. import extras
-from ..engine import Resources
-from ..engine.runs import StoredRun
+from ..engine.runs import InMemory, StoredRun
 from ..errors import brief
 from .formats.text import RecordType
-from .stored import PREVIEW, Origin, Stored
+from .stored import PREVIEW, Contents, Stored
 
 
 class Result(Stored):
@@ -26,7 +25,7 @@ class Result(Stored):
         return self._items()
 
     def to_pandas(self) -> Any:
-        """A `DataFrame` with the columns `key` and `value`.
+        """Return a `DataFrame` with the columns `key` and `value`.
 
         >>> fastmr.map_reduce(fastmr.texts(["a"]), lambda s: [(s, 1)]).to_pandas().values.tolist()
         [['a', 1]]
@@ -56,11 +55,11 @@ class Result(Stored):
 
 
 def restore(pairs: list[tuple[Any, Any]], counters: dict[str, int]) -> Result:
-    """Pickles name this function, so its name and its module stay as they are."""
-    from .._kernels.objects.pairs import Output
+    """Unpickle a result. Pickles name this function, so it keeps its name and its module."""
+    from .._kernels.objects.pairs import PairWriter
 
     runs: list[StoredRun] = []
-    output = Output(16 << 20, lambda run: runs.append(StoredRun.holding(bytes(run))))
+    output = PairWriter(16 << 20, lambda run: runs.append(StoredRun.of(InMemory(run))))
     output.extend(pairs)
     output.flush()
-    return Result(runs, RecordType(is_counts=False), counters, Origin(Resources(), [], None))
+    return Result(Contents.in_memory(runs, RecordType(is_counts=False), counters))

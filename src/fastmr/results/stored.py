@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..engine import Engine, Resources, open_engine
-from ..engine.runs import KeyRange, StoredRun, open_run
+from ..engine import Resources, open_engine
+from ..engine.runs import KeyRange, StoredRun
 from ..inputs.blocks import Text
 from ..inputs.reader import Reader, Split
 from ..inputs.sources import HasSplits
 from ..storage import File
 from .formats.text import RecordType
+from .output import Output
 
 if TYPE_CHECKING:
     from .._kernels.runs.run import Run
@@ -21,30 +23,30 @@ if TYPE_CHECKING:
 PREVIEW = 10
 
 
-class Origin(NamedTuple):
-    """What a result keeps of its job."""
+class Contents(NamedTuple):
+    """What a result is made of."""
 
-    resources: Resources
-    inputs: list[File]
-    keeper: object  # its runs last as long as this does
+    runs: list[StoredRun]  # they follow one another
+    record_type: RecordType
+    counters: dict[str, int]
+    resources: Resources  # for further work on it
+    inputs: list[File]  # that it may not be saved over
+    keeper: object  # the runs last as long as this does
+
+    @classmethod
+    def in_memory(
+        cls, runs: list[StoredRun], record_type: RecordType, counters: dict[str, int]
+    ) -> Contents:
+        return cls(runs, record_type, counters, Resources(), inputs=[], keeper=None)
 
 
 class Stored(HasSplits):
-    """Pieces that follow one another.
+    """The base of results. `counters` has Hadoop's counts of records, and the user's own."""
 
-    `counters` has Hadoop's counts of records and groups, and the user's own.
-    """
-
-    def __init__(
-        self,
-        runs: list[StoredRun],
-        record_type: RecordType,
-        counters: dict[str, int],
-        origin: Origin,
-    ) -> None:
-        self._stored_runs = [run for run in runs if run.n_records]
-        self._record_type, self._origin, self._files = record_type, origin, origin.inputs
-        self.counters = counters
+    def __init__(self, contents: Contents) -> None:
+        self._contents, self._files = contents, contents.inputs
+        self._stored_runs = [run for run in contents.runs if run.n_records]
+        self._record_type, self.counters = contents.record_type, contents.counters
 
     def __len__(self) -> int:
         return sum(run.n_records for run in self._stored_runs)
@@ -59,8 +61,8 @@ class Stored(HasSplits):
         from .formats.files import check_target, save
 
         check_target(path := os.fspath(path), self._files)
-        with self._engine() as engine:
-            save(engine, self._key_ranges(), self._record_type, path)
+        with self._output() as output:
+            save(output, path)
 
     def save_parts(self, folder: str | os.PathLike[str], reducers: int = 1) -> None:
         """Write a new folder as Hadoop would: `part-r-00000` onwards, and then `_SUCCESS`.
@@ -70,11 +72,11 @@ class Stored(HasSplits):
         from .formats.parts import n_parts_from, output_folder, save_parts
 
         n_parts = n_parts_from("reducers", reducers)
-        with self._engine() as engine, output_folder(engine, os.fspath(folder)) as path:
-            save_parts(engine, self._key_ranges(), self._record_type, path, n_parts)
+        with self._output() as output, output_folder(output.engine, os.fspath(folder)) as path:
+            save_parts(output, path, n_parts)
 
     def to_arrow(self) -> Any:
-        """A `pyarrow.Table` with the columns `key` and `count`, or `key` and `value`.
+        """Return a `pyarrow.Table` with the columns `key` and `count`, or `key` and `value`.
 
         >>> fastmr.word_count("book.txt").to_arrow().column_names
         ['key', 'count']
@@ -83,23 +85,23 @@ class Stored(HasSplits):
 
         return to_arrow(self._runs(), self._record_type)
 
-    def _engine(self) -> Engine:
-        return open_engine(self._origin.resources.for_follow_up())
-
-    def _key_ranges(self) -> list[KeyRange]:
-        return [run.key_range() for run in self._stored_runs]
+    @contextmanager
+    def _output(self) -> Iterator[Output]:
+        """Open an engine for work on the result, which starts workers only if that pays."""
+        with open_engine(self._contents.resources) as engine:
+            yield Output.of_runs(engine, self._stored_runs, self._record_type)
 
     def _runs(self) -> Iterator[Run]:
         for run in self._stored_runs:  # a generator, which keeps the result and so its files alive
-            yield open_run(run.held)
+            yield run.holder.open()
 
     def _items(self) -> Iterator[tuple[Any, Any]]:
         return chain.from_iterable(map(self._record_type.items, self._runs()))
 
     def _splits(self, source_index: int) -> list[Split]:
         return [
-            ResultSplit(key_range, self._record_type, source_index)
-            for key_range in self._key_ranges()
+            ResultSplit(run.key_range(), self._record_type, source_index)
+            for run in self._stored_runs
         ]
 
 

@@ -228,7 +228,7 @@ def discard(path: str) -> None:
         os.unlink(path)
 
 
-def widen_pipe(file: IO[Any]) -> None:
+def widen_pipe(file: IO[Any] | int) -> None:
     """Enlarge the buffer of a file that is a pipe, so that its two ends take turns less often."""
     if sys.platform == "linux":
         import fcntl

@@ -97,7 +97,12 @@ cdef inline int compare(Bytes a, Bytes b) noexcept nogil:
 
 
 cdef inline bint equal(Bytes a, Bytes b) noexcept nogil:
-    return (a.size == b.size) & (shared_start(a, b) == a.size)
+    """Say whether two keys are the same, with no branch unless they are very long."""
+    if a.size >= 64:
+        return a.size == b.size and shared_start(a, b) == a.size
+    cdef u64 differences = <u64>differing_bytes(a.data + 32, b.data + 32) << 32
+    differences |= differing_bytes(a.data, b.data)
+    return (a.size == b.size) & (<size_t>lowest_bit(differences | <u64>1 << 63) >= a.size)
 
 
 cdef inline u8* copy_padded(u8* out, Bytes source) noexcept nogil:
@@ -105,8 +110,8 @@ cdef inline u8* copy_padded(u8* out, Bytes source) noexcept nogil:
 
     It copies whole vectors, which beats a call for short keys.
     """
-    cdef size_t done = 32
-    memcpy(out, source.data, 32)
+    cdef size_t done = 64
+    memcpy(out, source.data, 64)
     while done < source.size:
         memcpy(out + done, source.data + done, 32)
         done += 32

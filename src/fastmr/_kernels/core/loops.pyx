@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memcpy, memset
 from .base cimport (
     Bytes, Span, Spans, count_bits, load64, lowest_bit, prefetch, span_bytes, u8, u32, u64,
 )
-from .simd cimport BATCH, SHORT_KEY, ByteSet, Loops, ShortTable, Slot
+from .simd cimport BATCH, SHORT_KEY, ByteSet, Loops, ShortTable, Slot, Weighted
 
 cdef extern from "simd.h" nogil:
     ctypedef struct Chunk:
@@ -51,12 +51,12 @@ list_bits()
 
 
 cdef inline u64 within(size_t n_left) noexcept nogil:
-    """The mask of a chunk's bytes that belong to a text with `n_left` bytes to go."""
+    """Return the mask of a chunk's bytes that belong to a text with `n_left` bytes to go."""
     return ~(<u64>0) if n_left >= 64 else (<u64>1 << n_left) - 1
 
 
 cdef inline u32* write_rare_positions(u32* out, u64 mask, u32 base) noexcept nogil:
-    """Quicker than `write_positions`, where there are seldom more than four."""
+    """Do as `write_positions` does, more quickly where there are seldom more than four."""
     if count_bits(mask) > 4:
         return write_positions(out, mask, base, BIT_LISTS)
     cdef u32* end = out + count_bits(mask)
@@ -68,7 +68,7 @@ cdef inline u32* write_rare_positions(u32* out, u64 mask, u32 base) noexcept nog
 
 
 cdef inline u64 utf8_faults(const u8* text, u64 real, u64* owed) noexcept nogil:
-    """The bytes of a chunk that break UTF-8. `owed` carries the continuation bytes due next."""
+    """Mark the bytes of a chunk that break UTF-8. `owed` marks continuation bytes due next."""
     cdef Chunk chunk = chunk_load(text), following
     cdef u64 high = chunk_at_least(chunk, 0x80) & real
     if not (high | owed[0]):
@@ -94,12 +94,18 @@ cdef inline u64 utf8_faults(const u8* text, u64 real, u64* owed) noexcept nogil:
     return faults & real | due ^ (high & ~leads)
 
 
-cdef inline size_t count_at_home(
+cdef inline size_t add_to_homes(
     ShortTable table, Spans keys, bint wide, u32* homes, u8* hits
 ) noexcept nogil:
-    """Add one to the home slot of each key in a whole group, whichever key is there.
+    """Add one to the home slot of each key, whichever key is in that slot. This is the hot loop.
 
-    That takes no branch. A bit in `hits` says that it was right. Returns how many were narrow.
+    Adding without looking takes no branch. A bit in `hits` says that the key was the slot's own,
+    and the caller takes back every other addition before anything else reads the counts. No slot
+    changes its key meanwhile, so a key may be compared long after it was hashed.
+
+    Keys go in groups of eight, and the few left over are the caller's. Each step hashes one group,
+    prefetches the slots of an earlier one, and compares a still earlier one, whose slots have
+    arrived by then. `ring` holds the groups in between. Returns how many keys were narrow.
     """
     cdef u64* words = <u64*>table.slots
     cdef Group ring[RING]
@@ -121,7 +127,7 @@ cdef inline size_t count_at_home(
     return n_narrow
 
 
-cdef inline void probe(ShortTable* table, const Key* key, Slot* home) noexcept nogil:
+cdef inline void probe(ShortTable* table, const Key* key, u64 weight, Slot* home) noexcept nogil:
     cdef Slot* slot = home
     cdef Slot displaced
     while slot.count and not key_equal(key, slot.key):
@@ -129,26 +135,26 @@ cdef inline void probe(ShortTable* table, const Key* key, Slot* home) noexcept n
     if not slot.count:
         memcpy(slot.key, key, SHORT_KEY)
         table.n_keys += 1
-    slot.count += 1
+    slot.count += weight
     if slot.count > home.count:  # the commoner key gets the slot that is tried first
         displaced = home[0]
         home[0] = slot[0]
         slot[0] = displaced
 
 
-cdef inline void count_elsewhere(ShortTable* table, Spans keys) noexcept nogil:
-    cdef Key loaded[BATCH]
-    cdef Slot* homes[BATCH]
+cdef inline void find_homes(
+    const ShortTable* table, const Weighted* batch, Key* keys, Slot** homes, bint for_probing
+) noexcept nogil:
+    """Load each key, and ask for its home slot."""
     cdef Bytes key
     cdef size_t i
-    for i in range(keys.n):
-        key = span_bytes(keys.text, keys.items[i])
-        key_load(&loaded[i], key.data, key.size)
-        homes[i] = table.slots + (key_hash(&loaded[i], table.secrets) & table.mask)
+    for i in range(batch.n):
+        key = span_bytes(batch.text, batch.keys[i])
+        key_load(&keys[i], key.data, key.size)
+        homes[i] = table.slots + (key_hash(&keys[i], table.secrets) & table.mask)
         prefetch(homes[i])
-        prefetch(homes[i] + 2)
-    for i in range(keys.n):
-        probe(table, &loaded[i], homes[i])
+        if for_probing:
+            prefetch(homes[i] + 2)
 
 
 @cython.final
@@ -222,62 +228,76 @@ cdef class LevelLoops(Loops):
     cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
         cdef u32* end = <u32*>out  # starts and ends alternate, as they do in an array of spans
         cdef ByteSet fixed = members[0]  # a copy that the stores below cannot alias
-        cdef u64 mask, in_run = 0, flip = 0 if inside else ~(<u64>0)
+        cdef u64 mask, in_token = 0, flip = 0 if inside else ~(<u64>0)
         cdef size_t at
         for at in range(0, text.size, 64):
             prefetch(text.data + at + READ_AHEAD)
             mask = chunk_in(chunk_load(text.data + at), fixed.rows) ^ flip
             mask &= within(text.size - at)
-            end = write_positions(end, mask ^ (mask << 1 | in_run), at, BIT_LISTS)
-            in_run = mask >> 63
+            end = write_positions(end, mask ^ (mask << 1 | in_token), at, BIT_LISTS)
+            in_token = mask >> 63
         end[0] = text.size
-        return (end + in_run - <u32*>out) // 2
+        return (end + in_token - <u32*>out) // 2
 
     cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil:
-        cdef Span run = Span(text.size, text.size)
-        cdef u64 mask, edges, in_run = 0
+        cdef Span token = Span(text.size, text.size)
+        cdef u64 mask, edges, in_token = 0
         cdef size_t at, n_edges, to_skip = 2 * n
         for at in range(0, text.size, 64):
             mask = ~chunk_in(chunk_load(text.data + at), separators.rows) & within(text.size - at)
-            edges, in_run = mask ^ (mask << 1 | in_run), mask >> 63
+            edges, in_token = mask ^ (mask << 1 | in_token), mask >> 63
             n_edges = count_bits(edges)
             if to_skip < n_edges:
-                run.start = at + nth_bit(edges, to_skip)
-            if to_skip + 1 < n_edges:  # this wraps round, if the run began in an earlier chunk
-                run.end = at + nth_bit(edges, to_skip + 1)
+                token.start = at + nth_bit(edges, to_skip)
+            if to_skip + 1 < n_edges:  # this wraps round, if the token began in an earlier chunk
+                token.end = at + nth_bit(edges, to_skip + 1)
                 break
             to_skip -= n_edges
-        return run
+        return token
 
-    cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil:
+    cdef size_t count_at_home(self, ShortTable* table, Spans keys, u32* misses) noexcept nogil:
         cdef u32 homes[BATCH]
         cdef u8 hits[(BATCH >> 3) + 8]
-        cdef u32 misses[BATCH + 16]
-        cdef u32* misses_end = misses
-        cdef size_t i, n_narrow
+        cdef u32* end = misses
+        cdef size_t i, n_narrow, n_grouped = keys.n & ~7
         memset(hits, 0, sizeof(hits))
-        memset(&homes[keys.n & ~7], 0, keys.n % 8 * sizeof(u32))
-        table.slots[0].count += keys.n % 8  # the keys left over miss, as if they had not fitted
+        # The keys left over are treated as those that do not fit a group: they miss at slot 0.
+        memset(&homes[n_grouped], 0, (keys.n - n_grouped) * sizeof(u32))
+        table.slots[0].count += keys.n - n_grouped
         if table.is_wide:  # each call is compiled for its constant
-            n_narrow = count_at_home(table[0], keys, True, homes, hits)
+            n_narrow = add_to_homes(table[0], keys, True, homes, hits)
         else:
-            n_narrow = count_at_home(table[0], keys, False, homes, hits)
-        table.is_wide = n_narrow + keys.n // 16 < keys.n & ~7
+            n_narrow = add_to_homes(table[0], keys, False, homes, hits)
+        table.is_wide = n_narrow + keys.n // 16 < n_grouped
         for i in range(0, keys.n, 64):
-            misses_end = write_rare_positions(
-                misses_end, ~load64(&hits[i // 8]) & within(keys.n - i), i
-            )
-
-        cdef Span short_keys[BATCH]
-        cdef Span span
-        cdef size_t n_short = 0, n_long = 0
-        for i in range(<size_t>(misses_end - &misses[0])):
+            end = write_rare_positions(end, ~load64(&hits[i // 8]) & within(keys.n - i), i)
+        for i in range(<size_t>(end - misses)):
             (<Slot*>(<u64*>table.slots + homes[misses[i]])).count -= 1
-            span = short_keys[n_short] = long_keys[n_long] = keys.items[misses[i]]
-            n_short += span.end - span.start <= SHORT_KEY
-            n_long = i + 1 - n_short
-        count_elsewhere(table, Spans(keys.text, &short_keys[0], n_short))
-        return n_long
+        return end - misses
+
+    cdef void count_by_probing(self, ShortTable* table, Weighted* batch) noexcept nogil:
+        cdef Key keys[BATCH]
+        cdef Slot* homes[BATCH]
+        cdef size_t i
+        find_homes(table, batch, keys, homes, True)
+        for i in range(batch.n):
+            probe(table, &keys[i], batch.weights[i], homes[i])
+
+    cdef size_t count_by_evicting(
+        self, ShortTable* table, Weighted* batch, Slot* evicted
+    ) noexcept nogil:
+        cdef Key keys[BATCH]
+        cdef Slot* homes[BATCH]
+        cdef size_t i, n_evicted = 0
+        cdef u64 kept
+        find_homes(table, batch, keys, homes, False)
+        for i in range(batch.n):
+            evicted[n_evicted] = homes[i][0]
+            kept = homes[i].count * key_equal(&keys[i], homes[i].key)
+            n_evicted += homes[i].count != kept
+            memcpy(homes[i].key, &keys[i], SHORT_KEY)
+            homes[i].count = kept + batch.weights[i]
+        return n_evicted
 
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil:
         cdef Key keys[BATCH]
@@ -290,6 +310,7 @@ cdef class LevelLoops(Loops):
                 memcpy(&keys[n_keys], slots[i].key, SHORT_KEY)
                 counts[n_keys] = slots[i].count
                 n_keys += slots[i].count != 0
+            table.n_keys += n_keys
             for i in range(n_keys):
                 hashes[i] = key_hash(&keys[i], table.secrets)
             for i in range(n_keys):

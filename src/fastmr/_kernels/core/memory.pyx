@@ -40,8 +40,11 @@ cdef class Buffer:
     def __getbuffer__(self, Py_buffer* view, int flags):
         PyBuffer_FillInfo(view, self, self.data, self.size, True, flags)
 
-    def __reduce__(self):
-        return bytes, (to_bytes(contents(self)),)
+    def __reduce_ex__(self, protocol):
+        """Pickle as bytes, and with no copy where the protocol allows it."""
+        from pickle import PickleBuffer
+
+        return bytes, (PickleBuffer(self) if protocol >= 5 else to_bytes(contents(self)),)
 
     cdef int grow(self, size_t needed) except -1 nogil:
         """Make room for `needed` bytes in all, growing by at least half."""

@@ -18,6 +18,12 @@ cdef struct ShortTable:  # open addressing with linear probing
     u64 secrets[4]
     bint is_wide  # whether many of the last keys had 16 bytes or more
 
+cdef struct Weighted:  # a batch of keys, each with the amount that it adds
+    const u8* text
+    Span keys[BATCH]
+    u64 weights[BATCH]
+    size_t n
+
 
 cdef class Loops:
     cdef Py_ssize_t validate_and_count_lines(self, Bytes text) noexcept nogil
@@ -27,7 +33,11 @@ cdef class Loops:
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil
     cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil
     cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil
-    cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil
+    cdef size_t count_at_home(self, ShortTable* table, Spans keys, u32* misses) noexcept nogil
+    cdef void count_by_probing(self, ShortTable* table, Weighted* batch) noexcept nogil
+    cdef size_t count_by_evicting(
+        self, ShortTable* table, Weighted* batch, Slot* evicted
+    ) noexcept nogil
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil
 
 

@@ -12,13 +12,13 @@ cdef extern from "platform.h":
 
 
 def levels():
-    """The instruction sets that this CPU has, fastest first."""
+    """Return the instruction sets that this CPU has, fastest first."""
     has = {"avx512": cpu_has_avx512(), "avx2": cpu_has_avx2(), "neon": cpu_has_neon()}
     return [name for name in has if has[name]] + ["portable"]
 
 
 def level():
-    """The instruction set in use."""
+    """Return the instruction set in use."""
     available = levels()
     name = os.environ.get("FASTMR_SIMD") or available[0]
     if name not in available:
@@ -43,28 +43,39 @@ cdef class Loops:
     """The loops that look at every byte or key. Text must be padded, and so must each `out`."""
 
     cdef Py_ssize_t validate_and_count_lines(self, Bytes text) noexcept nogil:
-        """The number of line ends in the text, or -1 if it is not UTF-8."""
+        """Return the number of line ends in the text, or -1 if it is not UTF-8."""
 
     cdef size_t count_line_ends(self, Bytes text) noexcept nogil:
-        """CRLF counts once."""
+        """Return the number of line ends, of which CRLF is one."""
 
     cdef size_t find(self, Bytes text, Bytes needle) noexcept nogil:
-        """Where the needle, which is not empty, first occurs; or the size of the text."""
+        """Return where the needle, which is not empty, first occurs; or the size of the text."""
 
     cdef size_t members(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil:
         """Write the position of each wanted byte, and return how many there are."""
 
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil:
-        """The same, and also for the first byte of each character beyond ASCII."""
+        """Do as `members` does, and also want the first byte of each character beyond ASCII."""
 
     cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
-        """The same for each run of bytes that are all inside the set, or all outside it."""
+        """Write the longest spans of bytes all inside the set, or all outside; return how many."""
 
     cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil:
-        """Of the runs between separators, counted from 0. It is empty if there are too few."""
+        """Return the nth token between separators, from 0. It is empty if there are too few."""
 
-    cdef size_t count_short(self, ShortTable* table, Spans keys, Span* long_keys) noexcept nogil:
-        """Count up to BATCH keys, in a table with room for them. Hand back the long ones."""
+    cdef size_t count_at_home(self, ShortTable* table, Spans keys, u32* misses) noexcept nogil:
+        """Count those of up to BATCH keys that are in their home slots.
+
+        Write the index of each of the others, and return how many those are.
+        """
+
+    cdef void count_by_probing(self, ShortTable* table, Weighted* batch) noexcept nogil:
+        """Count short keys in a table that has room for them all."""
+
+    cdef size_t count_by_evicting(
+        self, ShortTable* table, Weighted* batch, Slot* evicted
+    ) noexcept nogil:
+        """Count short keys in their home slots. Write out the keys that were there instead."""
 
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil:
         """Fill an empty table from the slots of a smaller one."""

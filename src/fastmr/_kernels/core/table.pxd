@@ -4,6 +4,7 @@ from .base cimport (
     Bytes, Spans, bytes_at, copy_padded, first_bytes, fold_multiply, load64, u8, u32, u64,
 )
 from .memory cimport Buffer, reserve
+from .simd cimport Weighted
 
 cdef enum:
     KEY_OFFSET = 12  # a key starts right after its size, in the struct's padding
@@ -22,6 +23,7 @@ cdef class Entries:
     cdef readonly size_t n_entries
 
     cdef int clear(self) except -1 nogil
+    cdef void rewind(self) noexcept nogil
 
 
 cdef inline Entry* entry_at(const u8* arena, Ref ref) noexcept nogil:
@@ -32,12 +34,16 @@ cdef inline Bytes key_of(const Entry* entry) noexcept nogil:
     return bytes_at(<const u8*>entry + KEY_OFFSET, entry.key_size)
 
 
+cdef inline Bytes key_from(const Entry* entry, size_t start) noexcept nogil:
+    return bytes_at(<const u8*>entry + KEY_OFFSET + start, entry.key_size - start)
+
+
 cdef inline size_t footprint_of(Entries entries, size_t key_size) noexcept nogil:
     return (entries.extra + KEY_OFFSET + key_size + 7) & ~(<size_t>7)
 
 
 cdef inline size_t sorting_size(Entries entries) noexcept nogil:
-    """The bytes needed to hold the entries and to sort them."""
+    """Return the bytes needed to hold the entries and to sort them."""
     return entries.arena.size + SORT_BYTES * entries.n_entries
 
 
@@ -50,7 +56,7 @@ cdef inline Ref next_ref(Entries entries, Ref ref) noexcept nogil:
 
 
 cdef inline Ref add_entry(Entries entries, Bytes key, u64 count) except 0 nogil:
-    """The caller keeps the arena under 32 GiB, and fills in the extra bytes."""
+    """Append an entry. The caller keeps the arena under 32 GiB, and fills in the extra bytes."""
     cdef size_t size = footprint_of(entries, key.size)
     cdef Entry* entry = <Entry*>(reserve(entries.arena, size) + entries.extra)
     entry.count = count
@@ -69,12 +75,14 @@ cdef struct Link:  # a slot of the index; free if its ref is 0
 @cython.final
 cdef class Table(Entries):
     cdef Buffer index
-    cdef size_t mask
+    cdef size_t mask  # the number of links, a power of two, less one
+    cdef size_t n_indexed  # the other entries have been forgotten, or were added directly
     cdef u64 secrets[4]
 
     cdef size_t needs(self, size_t n_more) noexcept nogil
     cdef int make_room(self, size_t n_more) except -1 nogil
     cdef int look_up(self, Spans keys, Ref* refs) except -1 nogil
+    cdef int count(self, const Weighted* batch) except -1 nogil
     cdef void forget(self) noexcept nogil
     cdef int drop_index(self) except -1 nogil
 
@@ -83,12 +91,15 @@ cdef int draw_secrets(u64* secrets, size_t n) except -1
 
 
 cdef inline u32 hash_key(Bytes key, const u64* secrets) noexcept nogil:
-    """It goes by 32 bytes, so that for most keys there is no branch to mispredict."""
+    """Hash a key 64 bytes at a time, so that for most there is no branch to mispredict."""
     cdef u64 state = secrets[0] + key.size * secrets[1]
-    while key.size > 32:
+    while key.size > 64:
         state = hash_block(key.data, first_bytes(32), state, secrets)
         key = bytes_at(key.data + 32, key.size - 32)
-    return fold_multiply(hash_block(key.data, first_bytes(key.size), state, secrets), secrets[1])
+    cdef size_t n_first = min(key.size, <size_t>32)
+    state = hash_block(key.data, first_bytes(n_first), state, secrets)
+    state = hash_block(key.data + 32, first_bytes(key.size - n_first), state, secrets)
+    return state ^ state >> 32
 
 
 cdef inline u64 hash_block(

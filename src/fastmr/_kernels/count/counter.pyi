@@ -1,7 +1,5 @@
-from collections.abc import Callable
-
 from ..core.memory import Data
-from ..core.table import Entries
+from ..runs.run import Spill
 from ..scan.filters import KeyFilter
 from ..scan.scanners import Scanner
 
@@ -9,12 +7,7 @@ class Counter:
     n_lines: int
     position: int
     def __init__(
-        self,
-        scanner: Scanner,
-        key_filter: KeyFilter | None,
-        budget: int,
-        spill: Callable[[Entries], object],
-        pass_on: Callable[[Entries], object],
+        self, scanner: Scanner, key_filter: KeyFilter | None, budget: int, spill: Spill
     ) -> None: ...
     def feed(self, block: Data) -> bool: ...
-    def flush(self) -> None: ...
+    def finish(self) -> None: ...

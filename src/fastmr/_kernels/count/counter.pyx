@@ -6,43 +6,35 @@ from ..core.base cimport PADDING, Bytes, Spans, bytes_at, u64
 from ..core.memory cimport Buffer, View, append, contents
 from ..core.simd cimport take_batch
 from ..core.table cimport Entries
+from ..runs.run cimport RunWriter
 from ..scan.filters cimport KeyFilter
 from ..scan.scanners cimport Scanner
+from .buckets cimport Dealer
 from .tally cimport Tally
+
+from functools import partial
 
 cdef enum:
     SLICE = 1 << 13  # small enough that each pass finds it in the first-level cache
-    TRIAL = 1 << 28  # the size at which a table has to show that its keys repeat
-    PASSING = 3 << 20  # and its size from then on if they do not
 
 
 @cython.final
 cdef class Counter:
-    """Counts blocks of text in `budget` bytes, and hands its entries to `spill` when it is full.
-
-    Once keys are seen to hardly repeat, a large table is no use. It then keeps a small one, to
-    catch the commonest keys, and hands its entries to `pass_on`.
-    """
+    """Counts blocks of text in `budget` bytes, and calls `spill(write)` for each run of buckets."""
 
     cdef Scanner scanner
     cdef KeyFilter key_filter
-    cdef size_t budget
-    cdef size_t limit  # for now
     cdef object spill
-    cdef object pass_on
     cdef Tally tally
+    cdef Dealer dealer
     cdef Buffer padded
     cdef readonly u64 n_lines
     cdef readonly size_t position  # in the last block, of the slice that it stopped at
 
-    def __cinit__(
-        self, Scanner scanner not None, KeyFilter key_filter, size_t budget, spill, pass_on
-    ):
-        self.scanner, self.key_filter = scanner, key_filter
-        self.spill, self.pass_on = spill, pass_on
-        self.budget, self.limit = budget, min(budget, <size_t>TRIAL)
-        self.tally = Tally()
-        self.padded = Buffer()
+    def __cinit__(self, Scanner scanner not None, KeyFilter key_filter, size_t budget, spill):
+        self.scanner, self.key_filter, self.spill = scanner, key_filter, spill
+        self.tally = Tally(budget if key_filter is None else budget * 2 // 3)  # it copies entries
+        self.dealer, self.padded = Dealer(), Buffer()
 
     def feed(self, block):
         """Count a block that ends at a cut. If it is not UTF-8, stop early and return False."""
@@ -70,28 +62,24 @@ cdef class Counter:
                 self.position = end
         return self.position == text.size
 
-    cpdef flush(self):
-        """Spill what has been counted so far."""
-        cdef Entries entries = self.tally.drain()
-        self.spill(entries if self.key_filter is None else self.key_filter.refine(entries))
+    def finish(self):
+        """Spill all that has not been spilled yet."""
+        self.spill(partial(self.write_run, True))
+
+    def write_run(self, bint is_last, RunWriter out not None):
+        cdef Entries entries = self.tally.entries(is_last)
+        if self.key_filter is not None:
+            entries = self.key_filter.refine(entries)
+        with nogil:
+            self.dealer.write_run(entries, out)
+        entries.rewind()
 
     cdef inline int count(self, Bytes text_slice) except -1 nogil:
         cdef Spans keys
         self.scanner.start(text_slice)
         while self.scanner.next_keys(&keys):
             while keys.n:
-                if self.tally.add(take_batch(&keys)) and self.tally.needs() > self.limit:
-                    self.make_room()
-        return 0
-
-    cdef int make_room(self) except -1 with gil:
-        if self.tally.is_passing:
-            self.flush()
-        elif self.tally.hardly_repeats():
-            self.flush()
-            self.tally.is_passing, self.limit, self.spill = True, PASSING, self.pass_on
-        elif self.limit < self.budget:
-            self.limit = self.budget
-        else:
-            self.flush()
+                if self.tally.add(take_batch(&keys)):
+                    with gil:
+                        self.spill(partial(self.write_run, False))
         return 0

@@ -1,24 +1,36 @@
 cimport cython
 
-from ..core.base cimport Spans
+from ..core.base cimport Span, Spans, u32, u64
 from ..core.memory cimport Buffer
-from ..core.simd cimport Loops, ShortTable
+from ..core.simd cimport Loops, ShortTable, Slot, Weighted
 from ..core.table cimport Entries, Table
 
 
 @cython.final
 cdef class Tally:
     cdef Loops loops
+    cdef size_t budget
     cdef ShortTable short
     cdef Buffer slots  # owns the short table's memory
-    cdef size_t max_short  # past this many keys it grows; there is room for a batch more
-    cdef Table long
-    cdef size_t n_added  # since it was drained
-    cdef bint is_passing  # whether keys leave so soon that one small table does for all
+    cdef Table long  # its entries are also where short keys go when they leave their slots
+    cdef Weighted short_batch
+    cdef Weighted long_batch
+    cdef size_t max_keys  # past this many the tables stop growing, and evict
+    cdef bint is_evicting
+    cdef size_t spill_size  # of the entries, while it evicts
+    cdef Buffer departed  # a sample of the hashes of the keys that have left the tables
+    cdef size_t n_departed  # distinct keys in that sample
+    cdef size_t evidence  # that keys keep coming back: it rises as they do, and else falls
 
-    cdef size_t needs(self) noexcept nogil
-    cdef bint hardly_repeats(self) noexcept nogil
-    cdef inline size_t n_keys(self) noexcept nogil
     cdef bint add(self, Spans keys) except -1 nogil
-    cdef Entries drain(self)
-    cdef resize(self, size_t n_slots, bint keep)
+    cdef Entries entries(self, bint is_last)
+    cdef inline void enqueue(self, Span key, u64 weight) noexcept nogil
+    cdef int count_growing(self) except -1 nogil
+    cdef int count_evicting(self) except -1 nogil
+    cdef inline void note_departure(self, u32 hashed) noexcept nogil
+    cdef void forget_long_keys(self) noexcept nogil
+    cdef size_t needs(self) noexcept nogil
+    cdef int start_evicting(self) except -1 nogil
+    cdef int resume_growing(self) except -1 with gil
+    cdef int empty_slots(self) except -1 nogil
+    cdef int resize(self, size_t n_slots, bint keep) except -1 with gil

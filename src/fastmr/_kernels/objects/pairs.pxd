@@ -13,7 +13,7 @@ cdef class Sink:
 
 
 @cython.final
-cdef class Output(Sink):
+cdef class PairWriter(Sink):
     cdef size_t run_size
     cdef object spill
     cdef RunWriter out

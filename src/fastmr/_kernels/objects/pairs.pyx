@@ -44,7 +44,7 @@ cdef class Sink:
 
 
 @cython.final
-cdef class Output(Sink):
+cdef class PairWriter(Sink):
     """Keeps pairs in the order that they come, and calls `spill(run)` for each `run_size` bytes."""
 
     def __init__(self, size_t run_size, spill):

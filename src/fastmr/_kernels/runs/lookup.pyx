@@ -33,7 +33,7 @@ cdef class Finder:
         if self.index is None:
             self.n_searches += 1
             if self.n_searches * SEARCH_COST < self.run.n_records or self.run.size >> 32:
-                return Cursor(self.run.seek(key), whole.end)
+                return Cursor(self.run.seek(key, False), whole.end)
             self.build_index()
         cdef const u32* slots = <const u32*>self.index.data
         cdef size_t at = hash_key(key, self.secrets) & self.mask

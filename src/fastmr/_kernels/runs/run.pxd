@@ -24,10 +24,11 @@ cdef class Run:
     cdef readonly size_t n_records
     cdef readonly size_t size  # of the records alone
     cdef readonly u64 total  # of their counts
+    cdef readonly bint holds_buckets  # then a record stands for all keys from its own to the next
 
     cdef Cursor cursor(self) noexcept nogil
     cdef const u8* indexed(self, size_t entry) noexcept nogil
-    cdef const u8* seek(self, Bytes key) noexcept nogil
+    cdef const u8* seek(self, Bytes key, bint or_previous) noexcept nogil
     cdef Cursor between(self, bytes low, bytes high) except *
 
 
@@ -40,6 +41,7 @@ cdef class RunWriter:
     cdef size_t n_flushed
     cdef readonly size_t n_records
     cdef u64 total
+    cdef bint holds_buckets
 
     cdef int add_to_index(self) except -1 nogil
     cdef int put_payload(self, Bytes payload) except -1 nogil

@@ -3,44 +3,43 @@
 cimport cython
 from libc.string cimport memcpy, memset
 
-from ..core.base cimport (
-    Bytes, byte_swap, compare, highest_bit, load_up_to_8, lowest_bit, prefetch, u8,
-)
+from ..core.base cimport bytes_at, compare, highest_bit, lowest_bit, prefetch, shared_start
 from ..core.memory cimport reserve
-from ..core.table cimport KEY_OFFSET, Entry, entry_at, first_ref, key_of, next_ref
+from ..core.table cimport KEY_OFFSET, Entry, entry_at, first_ref, key_from, key_of, next_ref
 from .run cimport put_key
 
 cdef enum:
     FEW = 32  # items for which comparing all with all beats a radix pass
-    MAX_BITS = 14
+    VERY_FEW = 4  # items with equal digits, whose whole keys are compared
     FETCH_AHEAD = 16
-    MAX_TIED = 64  # ranges whose keys are fetched together
-
-cdef struct Range:  # items whose keys agree before `depth`, and whose digits start there
-    u32 start
-    u32 n
-    u32 depth
-
-
-cdef inline u64 digits_of(Bytes key, size_t depth) noexcept nogil:
-    """Seven bytes and then how many the key has left, up to 8, so that `a` sorts before `a\\0`."""
-    cdef size_t n_left = min(key.size - depth, <size_t>8)
-    return byte_swap(load_up_to_8(key.data + depth, n_left)) & ~(<u64>0xFF) | n_left
 
 
 @cython.final
 cdef class Sorter:
-    cdef const u8* arena
-    cdef Item* items
-    cdef Buffer spare
-    cdef Buffer stack  # of ranges; recursion could overflow on long shared prefixes
-    cdef Range tied[MAX_TIED]  # these wait for their next digits
-    cdef size_t n_tied
-    cdef u32 ends[1 << MAX_BITS]
+    """It can be used many times, and keeps its memory in between."""
 
-    cdef int sort(self, size_t n) except -1 nogil:
+    def __cinit__(self):
+        self.order, self.spare, self.stack = Buffer(), Buffer(), Buffer()
+
+    cdef int sort(self, Entries entries, u64 min_count, size_t depth) except -1 nogil:
+        """Put in `items` the entries with at least `min_count`. They agree in `depth` bytes."""
+        cdef Item* items = <Item*>reserve(self.order, entries.n_entries * sizeof(Item))
+        cdef Ref ref = first_ref(entries)
+        cdef const Entry* entry
+        cdef Bytes previous = bytes_at(NULL, 0)
+        cdef bint is_sorted = True  # as saved counts are
+        cdef size_t n = 0
+        for _ in range(entries.n_entries):
+            entry = entry_at(entries.arena.data, ref)
+            items[n] = Item(digits_of(key_of(entry), depth), ref, False)
+            n += entry.count >= min_count
+            is_sorted = is_sorted and (not previous.data or compare(previous, key_of(entry)) < 0)
+            previous, ref = key_of(entry), next_ref(entries, ref)
+        self.arena, self.items, self.n_items = entries.arena.data, items, n
+
         cdef Range todo
-        self.push(Range(0, n, 0))
+        if not is_sorted:
+            self.push(Range(0, n, depth))
         while self.stack.size:
             self.stack.size -= sizeof(Range)
             todo = (<Range*>(self.stack.data + self.stack.size))[0]
@@ -52,13 +51,29 @@ cdef class Sorter:
                 self.look_deeper()
         return 0
 
+    cdef int write_counts(self, RunWriter out) except -1 nogil:
+        """Write what was sorted, adding up the entries that have equal keys."""
+        cdef const Entry* entry
+        cdef size_t i, n = self.n_items
+        cdef u64 count = 0
+        for i in range(n):
+            entry = entry_at(self.arena, self.items[min(i + FETCH_AHEAD, n - 1)].ref)
+            prefetch(entry)
+            prefetch(<const u8*>entry + 56)
+            entry = entry_at(self.arena, self.items[i].ref)
+            count += entry.count
+            if not self.items[i].repeats:
+                put_key(out, key_of(entry), count, 0)
+                count = 0
+        return 0
+
     cdef inline int push(self, Range todo) except -1 nogil:
         (<Range*>reserve(self.stack, sizeof(Range)))[0] = todo
         self.stack.size += sizeof(Range)
         return 0
 
     cdef inline int sort_few(self, Range todo) except -1 nogil:
-        """An item's place is the number of those below it, which takes no branch to find."""
+        """Place each item by the number of those below it, which takes no branch to find."""
         cdef Item* items = self.items + todo.start
         cdef Item unsorted[FEW]
         cdef u8 n_placed[FEW]
@@ -127,6 +142,8 @@ cdef class Sorter:
                 items[i].repeats = True
             return 0
         tied.depth += 7
+        if tied.n <= VERY_FEW:
+            return self.sort_by_keys(tied)
         for i in range(min(tied.n, <u32>FETCH_AHEAD)):
             prefetch(self.arena + 8 * <size_t>items[i].ref + KEY_OFFSET + tied.depth)
             prefetch(entry_at(self.arena, items[i].ref))
@@ -134,59 +151,73 @@ cdef class Sorter:
         self.n_tied += 1
         return self.look_deeper() if self.n_tied == MAX_TIED else 0
 
+    cdef inline int sort_by_keys(self, Range tied) except -1 nogil:
+        cdef Item* items = self.items + tied.start
+        cdef Item unsorted[VERY_FEW]
+        cdef Bytes keys[VERY_FEW]
+        cdef size_t places[VERY_FEW]
+        cdef size_t i, other
+        cdef int order
+        for i in range(tied.n):
+            unsorted[i], places[i] = items[i], 0
+            keys[i] = key_from(entry_at(self.arena, items[i].ref), tied.depth)
+            for other in range(i):
+                order = compare(keys[other], keys[i])
+                places[i] += order <= 0
+                places[other] += order > 0
+                unsorted[other].repeats |= order == 0
+        for i in range(tied.n):
+            items[places[i]] = unsorted[i]
+        return 0
+
     cdef int look_deeper(self) except -1 nogil:
+        """Give the tied ranges their next digits, past any further bytes that all keys share."""
         cdef Range tied
         cdef Item* items
-        cdef size_t i, waiting
+        cdef size_t waiting
         for waiting in range(self.n_tied):
             tied = self.tied[waiting]
             items = self.items + tied.start
-            for i in range(tied.n):
-                prefetch(entry_at(self.arena, items[min(i + FETCH_AHEAD, tied.n - 1)].ref))
-                items[i].digits = digits_of(key_of(entry_at(self.arena, items[i].ref)), tied.depth)
+            if not load_digits(self.arena, items, tied):
+                tied.depth += n_shared(self.arena, items, tied)
+                load_digits(self.arena, items, tied)
             self.push(tied)
         self.n_tied = 0
         return 0
 
 
-cdef Buffer sorted_items(Entries entries):
-    """An array with one Item for each entry."""
-    cdef Buffer items = Buffer()
-    cdef Sorter sorter = Sorter()
-    cdef Ref ref = first_ref(entries)
+cdef inline bint load_digits(const u8* arena, Item* items, Range tied) noexcept nogil:
+    """Load the digits of a range's items, and say whether they differ."""
+    cdef u64 differences = 0
     cdef size_t i
-    cdef Bytes key, last
-    cdef bint is_sorted = True  # as saved counts are
-    sorter.spare, sorter.stack = Buffer(), Buffer()
-    sorter.arena = entries.arena.data
-    sorter.items = <Item*>reserve(items, entries.n_entries * sizeof(Item))
+    for i in range(tied.n):
+        prefetch(entry_at(arena, items[min(i + FETCH_AHEAD, tied.n - 1)].ref))
+        items[i].digits = digits_of(key_of(entry_at(arena, items[i].ref)), tied.depth)
+        differences |= items[i].digits ^ items[0].digits
+    return differences != 0
+
+
+cdef inline size_t n_shared(const u8* arena, const Item* items, Range tied) noexcept nogil:
+    """Return how many more bytes all the keys of a range agree in."""
+    cdef Bytes shared = key_from(entry_at(arena, items[0].ref), tied.depth)
+    cdef size_t i
+    for i in range(1, tied.n):
+        shared.size = shared_start(shared, key_from(entry_at(arena, items[i].ref), tied.depth))
+    return shared.size
+
+
+cdef Buffer sorted_items(Entries entries):
+    """Return an array with one Item for each entry."""
+    cdef Sorter sorter = Sorter()
     with nogil:
-        for i in range(entries.n_entries):
-            key = key_of(entry_at(sorter.arena, ref))
-            sorter.items[i] = Item(digits_of(key, 0), ref, False)
-            is_sorted = is_sorted and (i == 0 or compare(last, key) < 0)
-            last, ref = key, next_ref(entries, ref)
-        if not is_sorted:
-            sorter.sort(entries.n_entries)
-    return items
+        sorter.sort(entries, 0, 0)
+    return sorter.order
 
 
-cpdef write_counts(Entries entries, RunWriter out):
+def write_counts(Entries entries not None, RunWriter out not None):
     """Move the entries to a run, adding up those that have equal keys."""
-    cdef Buffer order = sorted_items(entries)
-    cdef const Item* items = <const Item*>order.data
-    cdef const u8* arena = entries.arena.data
-    cdef const Entry* entry
-    cdef size_t i, n = entries.n_entries
-    cdef u64 count = 0
+    cdef Sorter sorter = Sorter()
     with nogil:
-        for i in range(n):
-            entry = entry_at(arena, items[min(i + FETCH_AHEAD, n - 1)].ref)
-            prefetch(entry)
-            prefetch(<const u8*>entry + 56)
-            entry = entry_at(arena, items[i].ref)
-            count += entry.count
-            if not items[i].repeats:
-                put_key(out, key_of(entry), count, 0)
-                count = 0
-    entries.clear()
+        sorter.sort(entries, 0, 0)
+        sorter.write_counts(out)
+        entries.clear()

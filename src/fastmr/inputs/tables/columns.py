@@ -12,7 +12,7 @@ from ..._kernels.formats import cells
 from ..._kernels.formats.cells import from_json
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
-from ...errors import LineFault, brief
+from ...errors import LineFault, StorageError, brief
 from ..blocks import Text, blocks_of
 from .slices import MAX_ROWS, cell_sizes, integers_of, row_ranges
 
@@ -125,6 +125,8 @@ def parquet_batches(
                     yield batch[max(first - row, 0) : last - row]
                     if (row := row + len(batch)) >= last:
                         break
+    except StorageError:
+        raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise LineFault(f"it is damaged, or not Parquet ({error})") from None
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from ... import extras
 from ..._kernels.scan.unicode import Words
+from ...engine import costs
 from ...errors import InputError
 from ...inputs.lists import read_lines
 from .tokenizers import MAX_LISTED, PythonTokenizer
@@ -29,7 +30,7 @@ Cut = Callable[[str], list[str]]  # splits a text into tokens that leave nothing
 class Jieba(PythonTokenizer):
     """Finds the words that jieba would break up, and leaves the text between them to jieba."""
 
-    cost = 50.0
+    cost = costs.JIEBA
 
     def __init__(self, user_dict: str | os.PathLike[str] | None) -> None:
         extras.check("rjieba")

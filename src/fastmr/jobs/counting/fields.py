@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._kernels.scan.fields import Fields
 from ..._kernels.scan.scanners import LINE_CUTS
-from ...engine import Engine
+from ...engine import Engine, costs
 from ...engine.runs import StoredRun
 from ...errors import InputError, OptionError, brief
 from ...results.counts import Counts
@@ -43,7 +44,7 @@ def field_count(
     >>> fastmr.field_count(index, "3-", sep=":", suffix="Engineering").total()
     2
     """
-    return Counts(*FieldJob(source, field=field, sep=sep, quoted=quoted, **options).finish())
+    return Counts(FieldJob(source, field=field, sep=sep, quoted=quoted, **options).finish())
 
 
 class FieldJob(CountingJob):
@@ -61,8 +62,8 @@ class FieldJob(CountingJob):
         keys = FieldKeys(parse_ranges(field), sep=sep, quoted=bool(quoted))
         super().__init__(source, keys, **options)
 
-    def runs(self, engine: Engine) -> list[StoredRun]:
-        runs = super().runs(engine)
+    def count(self, engine: Engine) -> list[StoredRun]:
+        runs = super().count(engine)
         n_complete = self.counters.pop("lines_with_field", 0)
         n_lacking = self.counters.pop("lines_without_field", 0)
         if n_lacking and not n_complete:
@@ -108,7 +109,7 @@ class FieldKeys(NamedTuple):
 
     @property
     def cost(self) -> float:
-        return 1
+        return costs.PLAIN
 
     @property
     def cuts(self) -> Cuts:
@@ -134,6 +135,9 @@ class FieldKeys(NamedTuple):
         is_contiguous = not self.ranges or (self.sep and len(self.ranges) == 1)
         breaks = "\n\r" + ("" if is_contiguous else self.sep or " ")
         return max(re.split(f"[{re.escape(breaks)}]", "\n".join(required)), key=len)
+
+    def running(self) -> AbstractContextManager[dict[str, int]]:
+        return nullcontext({})
 
     def counters(self, scanner: Fields) -> dict[str, int]:
         return {"lines_with_field": scanner.n_complete, "lines_without_field": scanner.n_lacking}

@@ -2,39 +2,33 @@
 
 from __future__ import annotations
 
-import os
 import re
-from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from ..._kernels.count.buckets import SECRETS_SIZE, Buckets
 from ..._kernels.count.counter import Counter
-from ..._kernels.runs.sort import write_counts
-from ...engine import Engine
-from ...engine.runs import KeyRange, StoredRun
-from ...engine.shuffle import as_chain, merge, shuffle
+from ...engine import Engine, costs
+from ...engine.runs import StoredRun
+from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
 from ...errors import LineFault, OptionError, RecordFailed, brief, whole_number
 from ...inputs.blocks import Block
 from ...inputs.plan import SplitPolicy
-from ...inputs.reader import InputFormat, MapInput, Split
+from ...inputs.reader import InputFormat, Split
 from ...results.formats.text import COUNTS
-from ..base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
+from ...results.output import Output
+from ..base import SLOW_READ_SIZE, Options, Outcome, ResultJob, reader_in
 from .filters import Filters, checked_text, compiled
 
 if TYPE_CHECKING:
-    from ..._kernels.core.table import Entries
-    from ..._kernels.runs.run import RunWriter
     from ..._kernels.scan.cuts import Cuts
     from ..._kernels.scan.filters import KeyFilter
     from ..._kernels.scan.scanners import Scanner
     from ...inputs.sources import Source
 
-STRIPE = 16 << 20
-FIRST_BUCKETS, MOST_BUCKETS = 32 << 20, 1 << 30
-FILTER_CACHE = 64 << 20  # for keys that have yet to be judged
+MAX_SPLIT_BYTES = 16 << 20  # a task takes such splits from all over, which evens out the work
 
 
 class CountOptions(Options, total=False):
@@ -54,53 +48,19 @@ class Keys(Protocol):
 
     @property
     def cost(self) -> float:
-        """Next to that of plain counting."""
+        """What a byte of text takes, as in costs.py."""
 
     @property
     def cuts(self) -> Cuts: ...
 
     def kernels(self, filters: Filters) -> tuple[Scanner, KeyFilter | None]: ...
 
+    def running(self) -> AbstractContextManager[dict[str, int]]: ...
+
     def counters(self, scanner: Any) -> dict[str, int]: ...
 
 
-class TallyJob(Job):
-    """A job whose runs hold counts."""
-
-    record_type = COUNTS
-    min_count = 1
-
-    @abstractmethod
-    def runs(self, engine: Engine) -> list[StoredRun]: ...
-
-    def key_ranges(self, engine: Engine) -> list[KeyRange]:
-        return self._shuffled(engine, self.runs(engine))
-
-    def pieces(self, engine: Engine) -> list[StoredRun]:
-        pieces = self.runs(engine)
-        self.counters["map_output_records"] += sum(run.total for run in pieces)
-        if self.min_count <= 1 and (chain := as_chain(engine, pieces)):
-            pieces, n_groups = chain, sum(piece.n_records for piece in chain)
-        else:
-            pieces, n_groups = merge(engine, self._shuffled(engine, pieces))
-        self.counters["reduce_input_groups"] = (
-            self.counters.get("reduce_input_groups", 0) + n_groups
-        )
-        self.counters["reduce_output_records"] = sum(piece.n_records for piece in pieces)
-        return pieces
-
-    def _shuffled(self, engine: Engine, runs: list[StoredRun]) -> list[KeyRange]:
-        return [key_range._replace(min_count=self.min_count) for key_range in shuffle(engine, runs)]
-
-    def policy(self, engine: Engine, cost: float) -> SplitPolicy:
-        """Each task pays for a table and a sort, so there are as few as can keep all busy."""
-        least, is_quick = int(engine.min_task_bytes / cost), cost < 10
-        return SplitPolicy(
-            least, engine.max_task_bytes, 1 if is_quick else 4, STRIPE, False, feeds=is_quick
-        )
-
-
-class CountingJob(TallyJob):
+class CountingJob(ResultJob):
     def __init__(
         self,
         source: Source,
@@ -130,71 +90,57 @@ class CountingJob(TallyJob):
             None if matching is None else compiled("matching", matching),
         )
         self.min_count = whole_number("min_count", min_count, least=0)
-        self.buckets: list[StoredRun] = []
         super().__init__(source, **options)
 
-    def runs(self, engine: Engine) -> list[StoredRun]:
-        cost = self.keys.cost * (
-            1 if self.input_format.column is None and self.input_format.decoding.is_utf8 else 3
+    def run(self, engine: Engine, top: int = 0) -> Output:
+        """Count. Unless `top` is 0, the output may lack all but that many of the commonest keys."""
+        runs = self.count(engine)
+        self.counters["map_output_records"] = sum(run.total for run in runs)
+        key_ranges = [
+            key_range._replace(min_count=self.min_count, top=top)
+            for key_range in shuffle(engine, runs)
+        ]
+        return Output(engine, key_ranges, COUNTS, self.counters)
+
+    def count(self, engine: Engine) -> list[StoredRun]:
+        """Run the map phase. Each task pays for a table, so there are as few as keep all busy."""
+        is_plain = self.input_format.column is None and self.input_format.decoding.is_utf8
+        cost = self.keys.cost * (1 if is_plain else costs.DECODING)
+        policy = SplitPolicy(
+            min_task_bytes=int(engine.min_task_bytes / cost),
+            max_task_bytes=engine.max_task_bytes,
+            max_split_bytes=MAX_SPLIT_BYTES,
+            tasks_per_worker=1 if cost < 10 else 4,  # beside slow work, a table costs little
+            is_ordered=False,
         )
-        planner = self.planner(engine, self.policy(engine, cost), self.keys.cuts)
-        task = Counting(
-            self.keys,
-            self.filters,
-            self.input_format,
-            SLOW_READ_SIZE if self.has_user_code else None,
-            os.urandom(SECRETS_SIZE),
-            drops_rare_keys=self.min_count > 1 or self.top > 0,
-        )
-        runs = self.map(engine, task.run, planner.map_inputs(self.sources), cost)
-        if self.buckets:
-            from .recounting import recount
-
-            for outcome in recount(engine, self.buckets, self.min_count, self.top):
-                runs += self.take(outcome)
-        return runs
-
-    def take(self, outcome: Outcome) -> list[StoredRun]:
-        self.buckets += outcome.buckets
-        return super().take(outcome)
+        step = SLOW_READ_SIZE if self.has_user_code else None
+        task = CountingTask(self.keys, self.filters, self.input_format, step)
+        return self.map(engine, task.run, policy, self.keys.cuts, cost)
 
 
-class Counting(NamedTuple):
-    """The map task."""
+class CountingTask(NamedTuple):
+    """The map task, which makes runs of buckets."""
 
     keys: Keys
     filters: Filters
     input_format: InputFormat
-    step: int | None
-    secrets: bytes
-    drops_rare_keys: bool  # then all keys go to buckets, where that can be done before any sort
+    step: int | None  # as for `reader_in`
 
-    def run(self, workspace: Workspace, splits: MapInput) -> Outcome:
+    def run(self, workspace: Workspace, splits: Iterable[Split]) -> Outcome:
         scanner, key_filter = self.keys.kernels(self.filters)
-        budget = workspace.budget
-        if key_filter:  # it makes a second copy of the keys
-            budget = min(budget // 2, FILTER_CACHE if self.filters.drop_keys else budget)
         runs: list[StoredRun] = []
-        dealt: list[StoredRun] = []
-
-        def sort(entries: Entries) -> None:
-            runs.append(workspace.write_run(partial(write_counts, entries)))
-
-        def deal(fill: Callable[[RunWriter], None]) -> None:
-            dealt.append(workspace.write_run(fill))
-
-        if self.drops_rare_keys:
-            buckets = Buckets(self.secrets, FIRST_BUCKETS, min(budget // 3, MOST_BUCKETS), deal)
-            counter = Counter(scanner, key_filter, budget * 2 // 3, buckets.take, buckets.take)
-        else:  # they are used only once the table has become small
-            buckets = Buckets(self.secrets, MOST_BUCKETS, min(budget * 2 // 3, MOST_BUCKETS), deal)
-            counter = Counter(scanner, key_filter, budget, sort, buckets.take)
-        reader = reader_in(workspace, self.input_format, self.keys.cuts, self.step)
-        reader.read(splits, partial(self._feed, counter))
-        counter.flush()
-        buckets.flush()
-        counters = {"map_input_records": counter.n_lines, **self.keys.counters(scanner)}
-        return Outcome(runs, counters, dealt)
+        counter = Counter(
+            scanner,
+            key_filter,
+            workspace.budget,
+            spill=lambda fill: runs.append(workspace.write_run(fill)),
+        )
+        reader = reader_in(workspace, self.input_format, self.keys.cuts, step=self.step)
+        with self.keys.running() as counters:
+            reader.read(splits, partial(self._feed, counter))
+        counter.finish()
+        counters |= {"map_input_records": counter.n_lines, **self.keys.counters(scanner)}
+        return Outcome(runs, counters)
 
     def _feed(self, counter: Counter, _: Split, block: Block) -> int:
         before, data = counter.n_lines, block.data

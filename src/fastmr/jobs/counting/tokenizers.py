@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback, SingleSpace, WithFallback
+from ...engine import costs
 from ...errors import OptionError, brief
 from .filters import compiled
 
@@ -25,13 +27,17 @@ MAX_LISTED = 1 << 15  # the characters of a text whose tokens may all be held in
 class Tokenizer:
     """Makes the scanner for one way of finding tokens, and says what is done to them later."""
 
-    cost = 1.0  # the time for a byte, next to that of plain counting
+    cost: float = costs.PLAIN
     normalizes = False  # whether tokens go through `normalize_word`
     expand: Callable[[str], Iterable[str]] | None = None  # the tokens in one that was scanned
     keep: Callable[[str], Any] | None = None  # whether one that was scanned counts
 
     def scanner(self) -> Scanner:
         raise NotImplementedError
+
+    def running(self) -> AbstractContextManager[dict[str, int]]:
+        """Ready a worker for the tokenizer. The block's value has the counters that it adds to."""
+        return nullcontext({})
 
     @cached_property
     def cuts(self) -> Cuts:
@@ -59,7 +65,7 @@ class Native(Tokenizer):
 class PythonTokenizer(Tokenizer):
     """Finds tokens by calling a Python function on each line."""
 
-    cost = 20.0
+    cost = costs.PATTERN_IN_RE
     cuts = LINE_CUTS
     needle = ""  # text that every line with a token has
 
@@ -73,15 +79,21 @@ class PythonTokenizer(Tokenizer):
 class UserFunction(PythonTokenizer):
     """Calls the function that the user gave as `tokens`."""
 
-    cost = 500.0
+    cost = costs.USER_TOKENIZER
 
-    def __init__(self, function: Callable[[str], Iterable[str]]) -> None:
+    def __init__(self, function: Callable[[str], Iterable[str]], setup: Any) -> None:
+        from ...contexts import Setup
         from ...shipping import Shipment
 
-        self.shipment = Shipment(function)
+        self.shipment = Shipment((function, Setup(setup)))
 
     def tokenize(self) -> Callable[[str], Iterable[str]]:
-        return self.shipment.contents
+        return self.shipment.contents[0]
+
+    @contextmanager
+    def running(self) -> Iterator[dict[str, int]]:
+        with self.shipment.contents[1].running() as context:
+            yield context.counters
 
 
 class PatternPerLine(PythonTokenizer):
@@ -97,7 +109,7 @@ class PatternPerLine(PythonTokenizer):
 class PatternByAutomaton(PatternPerLine):
     """Finds whole matches in a kernel. `re` then takes the group from each distinct one."""
 
-    cost = 4.0
+    cost = costs.AUTOMATON
 
     def scanner(self) -> Scanner:
         from ..._kernels.scan.matches import Matches
@@ -159,16 +171,20 @@ def matcher(pattern: re.Pattern[str], *, whole: bool = False) -> Callable[[str],
     )
 
 
-def choose_tokenizer(tokens: Any, pattern: Any, user_dict: Any, *, in_order: bool) -> Tokenizer:
+def choose_tokenizer(
+    tokens: Any, *, pattern: Any, user_dict: Any, setup: Any, in_order: bool
+) -> Tokenizer:
     """Return the tokenizer for the options. With `in_order`, it keeps a line's tokens in order."""
     if user_dict is not None and tokens != "jieba":
         raise OptionError("`user_dict` goes only with `tokens` 'jieba'")
+    if setup is not None and not callable(tokens):
+        raise OptionError("`setup` goes only with a function as `tokens`")
     if pattern is not None:
         if tokens != "whitespace":
             raise OptionError("`pattern` takes the place of `tokens`, so give only one of them")
         return _for_pattern(compiled("pattern", pattern), in_order=in_order)
     if callable(tokens):
-        return UserFunction(tokens)
+        return UserFunction(tokens, setup)
     if tokens not in NAMES:
         raise OptionError(f"`tokens` must be one of {', '.join(NAMES)}, not {brief(tokens)}")
     if tokens == "jieba":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._kernels.scan.scanners import LINE_CUTS
@@ -30,13 +31,15 @@ def word_count(
     pattern: str | re.Pattern[str] | None = None,
     ngrams: int = 1,
     user_dict: str | os.PathLike[str] | None = None,
+    setup: Callable[[], object] | None = None,
     **options: Unpack[CountOptions],
 ) -> Counts:
     """Count the words in files, folders, globs, URLs or `texts`. By default, as Hadoop does.
 
     `tokens` is "whitespace", "single-space", "ascii", "words", "chars", "jieba" (which takes a
     `user_dict`) or a function from a line to its tokens. `pattern`, a regular expression, takes
-    its place. `ngrams=N` counts each N neighbours in a line.
+    its place. `ngrams=N` counts each N neighbours in a line. `setup()` runs once in each worker,
+    before the function does.
 
     Then come `lower`, `stopwords`, `prefix`, `suffix`, `contains`, `matching` and `min_count`.
     Every job also takes `encoding`, `errors`, `column`, `workers`, `memory`, `chunk_size`,
@@ -46,18 +49,21 @@ def word_count(
     {'be': 2, 'to': 2}
     """
     job = WordJob(
-        source, tokens=tokens, pattern=pattern, ngrams=ngrams, user_dict=user_dict, **options
-    )
-    return Counts(*job.finish())
+        source, tokens=tokens, pattern=pattern, ngrams=ngrams, user_dict=user_dict, setup=setup,
+        **options,
+    )  # fmt: skip
+    return Counts(job.finish())
 
 
 class WordJob(CountingJob):
     def __init__(
         self, source: Source, *, tokens: Any = "whitespace", pattern: Any = None, ngrams: int = 1,
-        user_dict: Any = None, **options: Any,
+        user_dict: Any = None, setup: Any = None, **options: Any,
     ) -> None:  # fmt: skip
         n = whole_number("ngrams", ngrams)
-        tokenizer = choose_tokenizer(tokens, pattern, user_dict, in_order=n > 1)
+        tokenizer = choose_tokenizer(
+            tokens, pattern=pattern, user_dict=user_dict, setup=setup, in_order=n > 1
+        )
         self.has_user_code = isinstance(tokenizer, UserFunction)
         super().__init__(source, WordKeys(tokenizer, n), **options)
 
@@ -92,6 +98,9 @@ class WordKeys(NamedTuple):
         token_filter = key_filter_of(keep=is_token, **folding) if is_token else None
         scanner = Ngrams(tokenizer.scanner(), n=self.n, key_filter=token_filter)
         return scanner, key_filter_of(keep=filters.test(), **folding, **filters.literals)
+
+    def running(self) -> AbstractContextManager[dict[str, int]]:
+        return self.tokenizer.running()
 
     def counters(self, scanner: Any) -> dict[str, int]:
         return {}

@@ -10,23 +10,24 @@ from typing import TYPE_CHECKING, Any
 from ..._kernels.objects import named
 from ..._kernels.objects.drivers import Mapper, reduce
 from ..._kernels.objects.gather import Gather
-from ..._kernels.objects.pairs import Output
+from ..._kernels.objects.pairs import PairWriter
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...contexts import Context, Setup
-from ...engine import Engine
+from ...engine import Engine, costs
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
 from ...errors import KeyFailed, OptionError, RecordFailed, brief
 from ...inputs.blocks import Block, stored_size
 from ...inputs.plan import SplitPolicy
-from ...inputs.reader import InputFormat, MapInput, Split
+from ...inputs.reader import InputFormat, Split
 from ...results.formats.text import RecordType
+from ...results.output import Output
 from ...results.result import Result
 from ...results.stored import ResultSplit
 from ...shipping import Shipment
-from ..base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
+from ..base import SLOW_READ_SIZE, Options, Outcome, ResultJob, reader_in
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -37,8 +38,6 @@ if TYPE_CHECKING:
 Pairs = Iterable[tuple[Any, Any]] | None
 Reducer = Callable[[Any, Iterator[Any]], Pairs]
 
-USER_COST = 2000  # a guess on the slow side, so that even a small input is shared out
-NAMED_COST = 20
 MIN_TASK_BYTES = 1 << 10
 MAX_TASK_BYTES = 256 << 20
 TASKS_PER_WORKER = 2  # more would even out the work, but each pays for a table and a sort
@@ -72,8 +71,7 @@ def map_reduce(
     job = MapReduceJob(
         source, mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup, **options
     )
-    runs, counters, origin = job.finish()
-    return Result(runs, job.record_type, counters, origin)
+    return Result(job.finish())
 
 
 class Functions:
@@ -117,8 +115,8 @@ class Functions:
             raise failure.placed() from failure.__cause__
 
 
-class MapReduceJob(Job):
-    has_user_code = True
+class MapReduceJob(ResultJob):
+    has_user_code = needs_offsets = True
 
     def __init__(
         self, source: Source, mapper: Any, reducer: Any = None, *, combiner: Any = None,
@@ -128,44 +126,39 @@ class MapReduceJob(Job):
             Functions(mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup)
         )
         super().__init__(source, **options)
-        self.record_type, self.input_format = (
-            RecordType(is_counts=False),
-            self.input_format._replace(needs_offsets=True),
-        )
 
-    def pieces(self, engine: Engine) -> list[StoredRun]:
+    def run(self, engine: Engine) -> Output:
         functions = self.shipment.contents
         max_bytes = min(MAX_TASK_BYTES, engine.max_task_bytes)
         policy = SplitPolicy(
-            MIN_TASK_BYTES, max_bytes, TASKS_PER_WORKER, max_bytes // 16, ordered=True
+            min_task_bytes=MIN_TASK_BYTES,
+            max_task_bytes=max_bytes,
+            max_split_bytes=max_bytes // 16,
+            tasks_per_worker=TASKS_PER_WORKER,
+            is_ordered=True,
         )
-        map_inputs = self.planner(engine, policy, LINE_CUTS).map_inputs(self.sources)
-        runs = self.map(
-            engine, partial(_map, self.shipment, self.input_format), map_inputs, USER_COST
-        )
+        task = partial(_map, self.shipment, self.input_format)
+        runs = self.map(engine, task, policy, LINE_CUTS, costs.USER_CODE)
         if functions.reducer is not None:
             self.counters |= {"reduce_input_groups": 0, "reduce_output_records": 0}
-            key_ranges = shuffle(engine, runs, cost=NAMED_COST if functions.is_named else USER_COST)
-            outcomes = engine.run(partial(_reduce, self.shipment), key_ranges, USER_COST)
+            cost = costs.PYTHON_OBJECTS if functions.is_named else costs.USER_CODE
+            key_ranges = shuffle(engine, runs, cost=cost)
+            outcomes = engine.run(partial(_reduce, self.shipment), key_ranges, cost)
             runs = [run for outcome in outcomes for run in self.take(outcome)]
-        earlier = [
-            split.record_type.classes
-            for split in self.sources.splits
-            if isinstance(split, ResultSplit)
-        ]
-        if classes := [
-            *self.shipment.classes.values(),
-            *(c for s in earlier if s for c in s.contents),
-        ]:
-            self.record_type = RecordType(
-                is_counts=False, classes=Shipment(list(dict.fromkeys(classes)))
-            )
-        return runs
+        return Output.of_runs(engine, runs, RecordType(is_counts=False, classes=self._classes()))
+
+    def _classes(self) -> Shipment[list[type]] | None:
+        """Return the user's classes that the result may hold: this job's, and its sources'."""
+        classes = list(self.shipment.classes.values())
+        for split in self.splits:
+            if isinstance(split, ResultSplit) and split.record_type.classes:
+                classes += split.record_type.classes.contents
+        return Shipment(list(dict.fromkeys(classes))) if classes else None
 
 
-def _output(workspace: Workspace, runs: list[StoredRun]) -> Output:
+def _output(workspace: Workspace, runs: list[StoredRun]) -> PairWriter:
     run_size = min(workspace.budget // 8, 8 << 20)
-    return Output(run_size, lambda run: runs.append(workspace.keep_run(run)))
+    return PairWriter(run_size, lambda run: runs.append(workspace.keep_run(run)))
 
 
 def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
@@ -182,11 +175,14 @@ def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
 
 
 def _map(
-    shipment: Shipment[Functions], input_format: InputFormat, workspace: Workspace, splits: MapInput
+    shipment: Shipment[Functions],
+    input_format: InputFormat,
+    workspace: Workspace,
+    splits: Iterable[Split],
 ) -> Outcome:
     functions = shipment.contents
     runs: list[StoredRun] = []
-    sink: Output | Gather
+    sink: PairWriter | Gather
     if functions.reducer is None:
         sink = _output(workspace, runs)
     else:
@@ -194,7 +190,7 @@ def _map(
             workspace.budget, lambda fill: runs.append(workspace.write_run(fill))
         )
     mapper = Mapper(functions.mapper, sink, input_format.decoding.errors)
-    reader = reader_in(workspace, input_format, LINE_CUTS, SLOW_READ_SIZE)
+    reader = reader_in(workspace, input_format, LINE_CUTS, step=SLOW_READ_SIZE)
 
     def consume(_: Split, block: Block) -> int:
         before = mapper.n_records

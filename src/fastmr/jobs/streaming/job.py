@@ -11,13 +11,12 @@ from typing import Any
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine
-from ...engine.runs import StoredRun
 from ...errors import OptionError
 from ...inputs.plan import Planner, SplitPolicy
 from ...inputs.reader import Split
 from ...inputs.splits import FileRange, WholeFile
+from ...inputs.spool import Spool
 from ...results.formats.parts import output_folder, partitions
-from ...results.formats.text import COUNTS
 from ...storage import is_url, store_for
 from ...storage.base import not_found
 from ..base import Job
@@ -31,7 +30,7 @@ JAVA_CLASS = r"([a-z]\w*\.){2,}[A-Z]\w*"
 
 
 class StreamJob(Job):
-    record_type = COUNTS
+    runs_programs = True
 
     def __init__(
         self,
@@ -59,7 +58,6 @@ class StreamJob(Job):
         combiner_words = self._command("combiner", combiner)
         reducer_words = None if reducer == "aggregate" else self._command("reducer", reducer)
         super().__init__([path for name in inputs for path in _expand(name)], **resources)
-        self.resources.insists_on_workers = True  # they take their programs along when they die
         self.tasks = Tasks(
             mapper=mapper_words,
             combiner=combiner_words,
@@ -75,21 +73,27 @@ class StreamJob(Job):
             job_id=f"{time.strftime('%Y%m%d%H%M%S')}_0001",
         )
 
-    def pieces(self, engine: Engine) -> list[StoredRun]:
-        """The result is all in the output folder, so there are none."""
-        size = max(self.resources.chunk_size or SPLIT_SIZE, self.tasks.properties.min_split_size)
-        planner = self.planner(engine, SplitPolicy(size, size, 1, size, ordered=True), LINE_CUTS)
-        planner.chunk_size = size
+    def run(self, engine: Engine) -> None:
+        """Run the programs, which leave their result in the output folder."""
         with output_folder(engine, self.output) as folder:
             tasks = self.tasks._replace(output=folder)
-            runs = self.map(engine, tasks.map, self._map_splits(planner, size))
+            finished = engine.run_each(tasks.map, self._map_splits(engine))
+            runs = self.await_maps(engine, (([work.split], done) for work, done in finished))
             if n_reducers := tasks.properties.n_reducers:
                 for outcome in engine.run(tasks.reduce, partitions(engine, runs, n_reducers)):
                     self.take(outcome)
-        return []
 
-    def _map_splits(self, planner: Planner, size: int) -> Iterator[MapSplit]:
-        splits = (part for split in self.sources.splits for part in _cut(split, planner, size))
+    def _map_splits(self, engine: Engine) -> Iterator[MapSplit]:
+        size = max(self.resources.chunk_size or SPLIT_SIZE, self.tasks.properties.min_split_size)
+        policy = SplitPolicy(
+            min_task_bytes=size,
+            max_task_bytes=size,
+            max_split_bytes=size,
+            tasks_per_worker=1,
+            is_ordered=True,
+        )
+        planner, spool = self.planner(engine, policy), self.spool(engine, LINE_CUTS)
+        splits = (part for split in self.splits for part in _cut(split, planner, spool, size))
         for number, split in enumerate(splits):
             yield MapSplit(split, number=number, properties=_input_properties(split))
 
@@ -134,11 +138,10 @@ def _input_properties(split: Split) -> dict[str, str]:
     }
 
 
-def _cut(split: Split, planner: Planner, size: int) -> Iterator[Split]:
+def _cut(split: Split, planner: Planner, spool: Spool, size: int) -> Iterator[Split]:
     """Cut a split where Hadoop would."""
     if split.size < 0:
-        for splits in planner.spooled(split, size):
-            yield from splits
+        yield from spool.splits(split, min_bytes=size, max_bytes=size)
     elif planner.is_splittable(split):
         # A split of Hadoop's has the lines that start after its first byte, up to its end.
         starts = [start + 1 for start in range(size, split.size, size)]
@@ -181,4 +184,5 @@ def _read_shipped(name: str) -> Iterator[tuple[str, bytes]]:
         return
     store = store_for(path)
     for file in store.files_at(path, []):
-        yield alias, b"".join(store.read(file, 0, file.size, 1 << 20, False))
+        with store.open(file) as stream:
+            yield alias, stream.read()

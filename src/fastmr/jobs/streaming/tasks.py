@@ -17,10 +17,10 @@ from ...engine.scratch import new_path
 from ...engine.workspace import Workspace
 from ...errors import JobError, LineFault
 from ...inputs.blocks import Text, blocks_of
-from ...inputs.reader import InputFormat, MapInput, Split
+from ...inputs.reader import InputFormat, Split
 from ...results.formats.parts import Partition, prefix_of, write_part
 from ...storage import LOCAL
-from ...storage.local import discard, naming_folder
+from ...storage.local import naming_folder
 from ..base import READ_SIZE, Outcome, reader_in
 from .aggregate import aggregate
 from .programs import Program, TaskEnvironment
@@ -33,12 +33,19 @@ if TYPE_CHECKING:
 MAX_COMBINED_AT_ONCE = 1 << 20  # after a larger block, the combiner waits for it to be freed
 
 
-class MapSplit(MapInput):
+class MapSplit(NamedTuple):
     """Holds the one split that a mapper process reads, and the properties that describe it."""
 
-    def __init__(self, split: Split, *, number: int, properties: dict[str, str]) -> None:
-        super().__init__([split])
-        self.number, self.properties = number, properties
+    split: Split
+    number: int
+    properties: dict[str, str]
+
+    @property
+    def size(self) -> int:
+        return self.split.size
+
+    def __str__(self) -> str:
+        return str(self.split)
 
 
 class Tasks(NamedTuple):
@@ -57,14 +64,14 @@ class Tasks(NamedTuple):
     stderr_reaches_user: bool
     job_id: str
 
-    def map(self, workspace: Workspace, split: MapSplit) -> Outcome:
+    def map(self, workspace: Workspace, work: MapSplit) -> Outcome:
         counters: dict[str, int] = {}
-        reader = reader_in(workspace, self.input_format, LINE_CUTS, READ_SIZE)
+        reader = reader_in(workspace, self.input_format, LINE_CUTS, step=READ_SIZE)
         n_lines = 0
 
         def lines() -> Iterator[Data]:
             nonlocal n_lines
-            for block in reader.blocks(split[0]):
+            for block in reader.blocks(work.split):
                 n_lines += count_line_ends(block.data)
                 yield from _with_newlines(block.data)
 
@@ -73,9 +80,9 @@ class Tasks(NamedTuple):
             workspace,
             counters,
             phase="m",
-            number=split.number,
-            own=split.properties,
-            place=str(split),
+            number=work.number,
+            own=work.properties,
+            place=str(work),
         ) as task:
             printed = _run("mapper", self.mapper, task, lines())
             if self.properties.n_reducers:
@@ -83,7 +90,7 @@ class Tasks(NamedTuple):
                 runs = self._shuffle(workspace, task, protocol, printed)
             else:
                 protocol = Protocol(**self.properties.from_mapper._asdict())
-                self._write(split.number, map(protocol.rewrite, printed))
+                self._write(work.number, map(protocol.rewrite, printed))
         counted = {"map_input_records": n_lines, "map_output_records": protocol.n_lines}
         return Outcome(runs, counters | counted)
 
@@ -150,14 +157,15 @@ class Tasks(NamedTuple):
             joiner = lines.joiner if self.reducer is None else properties.to_reducer
             combined = new_shuffle(Protocol(**lines._replace(joiner=joiner)._asdict()), runs.append)
             for number in range(properties.n_reducers):
-                key_range = KeyRange([run.held], run.size, prefix_of(number), prefix_of(number + 1))
+                key_range = KeyRange(
+                    [run.holder], run.size, prefix_of(number), prefix_of(number + 1)
+                )
                 blocks = Partition(number, [key_range]).blocks({})
                 if first := bytes(next(blocks)):
                     for block in _run("combiner", self.combiner, task, chain([first], blocks)):
                         combined.feed(block, partition=number)
             combined.flush()
-            if isinstance(run.held, str):
-                discard(run.held)
+            run.holder.discard()
 
         uncombined: list[StoredRun] = []
         shuffle = new_shuffle(protocol, uncombined.append if self.combiner else runs.append)

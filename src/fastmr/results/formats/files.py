@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from ... import extras
-from ...engine import Engine
-from ...engine.runs import KeyRange
-from ...engine.scratch import new_path
+from ...engine import costs
 from ...engine.workspace import Workspace
 from ...errors import OptionError, OutputError
-from ...storage import LOCAL, File, notes, store_for
+from ...storage import LOCAL, File, check_writable, store_for
 from ...storage.base import not_found
 from ...storage.compression import compress, split_suffix
-from ...storage.local import naming_folder
+from ..display import visible
+from ..output import Output
+from .bom import guarded
 from .text import RecordType
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
+    from ..._kernels.runs.run import Run
 
 STYLES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
 OTHER_FORMATS = {
@@ -29,8 +30,6 @@ OTHER_FORMATS = {
     ".pickle", ".pkl", ".png", ".rar", ".snappy", ".sqlite", ".svg", ".tar", ".tgz", ".toml",
     ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml", ".zip", ".zstd",
 }  # fmt: skip
-RENDER_COST = 3
-DIRECT_FROM = 1 << 20  # bytes, past which workers write to the file themselves
 
 
 class OutputFormat(NamedTuple):
@@ -51,8 +50,10 @@ class OutputFormat(NamedTuple):
 
 
 def check_target(path: str, inputs: Iterable[File]) -> None:
+    """Refuse, before any work is done, a file that cannot or must not be written."""
     if not path:
         raise OptionError("the output's name is empty")
+    check_writable(path)
     store = store_for(path)
     if store.is_folder(path) or path.endswith(("/", os.sep)):
         raise OutputError(f"{path}: it is a folder, and a file's name is needed")
@@ -62,90 +63,42 @@ def check_target(path: str, inputs: Iterable[File]) -> None:
         raise OutputError(f"{path}: it is one of the inputs, so it will not be replaced")
 
 
-def save(engine: Engine, key_ranges: list[KeyRange], record_type: RecordType, path: str) -> None:
+def save(output: Output, path: str) -> None:
     output_format = OutputFormat.of(path)
     store = store_for(path)
     with store.writing(path) as file:
         if output_format.style == "parquet":
             from .tables import write_parquet
 
-            write_parquet(engine, key_ranges, record_type, file)
+            write_parquet(output, file)
+        elif store is LOCAL and file.isatty():
+            show(output, file)
         else:
-            has_path = store is LOCAL and isinstance(file.name, str)
-            write(
-                engine,
-                key_ranges,
-                record_type,
-                file,
-                output_format,
-                file.name if has_path else None,
-            )
+            members = rendered(output, output_format)
+            if output_format.style == "tsv":
+                members = guarded(members, output_format.compression, path)
+            for member in members:
+                file.write(member)
 
 
-def write(
-    engine: Engine,
-    key_ranges: list[KeyRange],
-    record_type: RecordType,
-    file: BinaryIO,
-    output_format: OutputFormat,
-    shared_path: str | None,
-) -> None:
-    """If workers can open the file as `shared_path`, its lines need not pass through here."""
-    header = f"\ufeff{','.join(record_type.columns)}\r\n" if output_format.style == "csv" else ""
-    if header or not key_ranges:
-        file.write(compress(header.encode(), output_format.compression))
-    is_large = sum(key_range.size for key_range in key_ranges) > DIRECT_FROM
-    if not (is_large and engine.shares_files and shared_path and os.path.isfile(shared_path)):
-        for lines in engine.run(
-            partial(_render, record_type, output_format), key_ranges, RENDER_COST
-        ):
-            file.write(lines)
-        return
-    file.flush()
-    folder = engine.scratch.folder()
-    markers = [new_path(folder) for _ in range(len(key_ranges) + 1)]
-    notes.post(markers[0], file.tell())
-    turns = map(_Turn, key_ranges, markers, markers[1:])
-    file.seek(
-        max(
-            engine.run(
-                partial(_write_in_turn, record_type, output_format, shared_path), turns, RENDER_COST
-            )
-        )
-    )
+def rendered(output: Output, output_format: OutputFormat) -> Iterator[Data]:
+    """Yield the text that the tasks render, as whole lines, for this process alone to write."""
+    columns = output.record_type.columns
+    header = f"\ufeff{','.join(columns)}\r\n" if output_format.style == "csv" else ""
+    if header or not output.key_ranges:
+        yield compress(header.encode(), output_format.compression)
+    yield from output.map(partial(_render, output.record_type, output_format), costs.RENDER)
+
+
+def show(output: Output, terminal: BinaryIO) -> None:
+    """Write TSV with its control characters shown, since a terminal would obey them."""
+    for lines in rendered(output, OutputFormat()):
+        output.engine.progress.close()
+        rows = (line.split("\t") for line in str(lines, "utf-8").split("\n"))
+        terminal.write("\n".join("\t".join(map(visible, row)) for row in rows).encode())
 
 
 def _render(
-    record_type: RecordType, output_format: OutputFormat, _: Workspace, key_range: KeyRange
+    record_type: RecordType, output_format: OutputFormat, _: Workspace, __: int, run: Run
 ) -> Data:
-    return compress(
-        record_type.lines(key_range.read(), output_format.style)[0], output_format.compression
-    )
-
-
-class _Turn(NamedTuple):
-    """A key range's place in the file is known once the one before it has been rendered."""
-
-    key_range: KeyRange
-    start_marker: str
-    end_marker: str
-
-    @property
-    def size(self) -> int:
-        return self.key_range.size
-
-
-def _write_in_turn(
-    record_type: RecordType,
-    output_format: OutputFormat,
-    path: str,
-    workspace: Workspace,
-    turn: _Turn,
-) -> int:
-    lines = _render(record_type, output_format, workspace, turn.key_range)
-    start: int = notes.wait_for(turn.start_marker, partial(workspace.advance, 0))
-    notes.post(turn.end_marker, start + len(lines))
-    with naming_folder(os.path.dirname(os.path.realpath(path))), open(path, "r+b") as file:
-        file.seek(start)
-        file.write(lines)
-    return start + len(lines)
+    return compress(record_type.lines(run, output_format.style)[0], output_format.compression)

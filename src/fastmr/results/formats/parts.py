@@ -6,15 +6,16 @@ import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..._kernels.runs.run import RunWriter
-from ...engine import Engine
-from ...engine.runs import KeyRange, StoredRun, Stretch
+from ..._kernels.runs.run import Run, RunWriter
+from ...engine import Engine, costs
+from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
 from ...errors import OptionError, whole_number
 from ...storage import store_for
+from ..output import Output
 from . import files
 from .text import RecordType
 
@@ -59,14 +60,21 @@ def write_part(path: str, blocks: Iterable[Data]) -> None:
             file.write(block)
 
 
-class Partition(Stretch):
-    """The key ranges of runs whose keys start with this partition's number, and hold its lines."""
+class Partition(NamedTuple):
+    """The key ranges that hold one part file's lines. Their keys start with its number."""
+
+    number: int
+    key_ranges: list[KeyRange]
+
+    @property
+    def size(self) -> int:
+        return sum(key_range.size for key_range in self.key_ranges)
 
     def __str__(self) -> str:
         return f"partition {self.number}"
 
     def blocks(self, counters: dict[str, int]) -> Iterator[Data]:
-        """Each is valid until the next."""
+        """Yield its lines in blocks, of which each is valid until the next."""
         counters["reduce_input_groups"] = 0
         for key_range in self.key_ranges:
             yield from (merger := key_range.merger()).payloads_in(BLOCK_SIZE)
@@ -85,22 +93,21 @@ def partitions(engine: Engine, runs: Iterable[StoredRun], n_parts: int) -> list[
     return found
 
 
-def save_parts(
-    engine: Engine, key_ranges: list[KeyRange], record_type: RecordType, folder: str, n_parts: int
-) -> None:
+def save_parts(output: Output, folder: str, n_parts: int) -> None:
     """Write into a folder that `output_folder` has claimed."""
+    engine = output.engine
     if n_parts == 1 and engine.shares_files:
-        files.save(engine, key_ranges, record_type, f"{folder}/part-r-00000")
+        files.save(output, f"{folder}/part-r-00000")
     else:
-        runs = engine.run(partial(_partition, record_type, n_parts), key_ranges, files.RENDER_COST)
+        runs = output.map(partial(_partition, output.record_type, n_parts), costs.RENDER)
         list(engine.run(partial(_write, folder), partitions(engine, runs, n_parts)))
 
 
 def _partition(
-    record_type: RecordType, n_parts: int, workspace: Workspace, key_range: KeyRange
+    record_type: RecordType, n_parts: int, workspace: Workspace, _: int, run: Run
 ) -> StoredRun:
     def fill(out: RunWriter) -> None:
-        for number, lines in enumerate(record_type.lines(key_range.read(), "tsv", n_parts)):
+        for number, lines in enumerate(record_type.lines(run, "tsv", n_parts)):
             if lines:
                 out.add(prefix_of(number), 1, lines)
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from ... import extras
 from ..._kernels.objects.keys import plain
 from ..._kernels.runs.export import columns
-from ...engine import Engine
-from ...engine.runs import KeyRange
+from ...engine import costs
 from ...engine.workspace import Workspace
 from ...errors import OutputError, brief
+from ..output import Output
 from .text import RecordType
 
 if TYPE_CHECKING:
@@ -34,20 +34,17 @@ def to_arrow(runs: Iterable[Run], record_type: RecordType) -> Any:
     return pa.concat_tables([schema.empty_table(), *(_cast(table, schema) for table in tables)])
 
 
-def write_parquet(
-    engine: Engine, key_ranges: list[KeyRange], record_type: RecordType, file: BinaryIO
-) -> None:
+def write_parquet(output: Output, file: BinaryIO) -> None:
     """Write a row group for each key range. Pairs are read twice, first for their types."""
+    record_type = output.record_type
     if record_type.is_counts:
         schema = _common_schema([], record_type)
-        # With nothing to merge, a worker's pipe would cost more than the work.
-        cost = 0 if all(key_range.is_merged for key_range in key_ranges) else 1
-        tables: Iterable[Any] = map(_counts_table, engine.run(_columns, key_ranges, cost))
+        # Unless there is more to do, a worker's pipe would cost more than the work.
+        tables: Iterable[Any] = map(_counts_table, output.map(_columns, cost=0))
     else:
-        schema = _common_schema(
-            list(engine.run(partial(_schema, record_type), key_ranges, 20)), record_type
-        )
-        tables = engine.run(partial(_table, record_type), key_ranges, 20)
+        schemas = output.map(partial(_schema, record_type), costs.PYTHON_OBJECTS)
+        schema = _common_schema(list(schemas), record_type)
+        tables = output.map(partial(_table, record_type), costs.PYTHON_OBJECTS)
     try:
         with extras.need("pyarrow.parquet").ParquetWriter(
             file, schema, use_dictionary=False, write_page_checksum=True
@@ -58,16 +55,16 @@ def write_parquet(
         raise OutputError(f"Parquet has no form for these pairs: {error}") from None
 
 
-def _columns(_: Workspace, key_range: KeyRange) -> tuple[Data, Data, Data]:
-    return columns(key_range.read())
+def _columns(_: Workspace, __: int, run: Run) -> tuple[Data, Data, Data]:
+    return columns(run)
 
 
-def _table(record_type: RecordType, _: Workspace, key_range: KeyRange) -> Any:
-    return _pairs_table(key_range.read(), record_type)
+def _table(record_type: RecordType, _: Workspace, __: int, run: Run) -> Any:
+    return _pairs_table(run, record_type)
 
 
-def _schema(record_type: RecordType, workspace: Workspace, key_range: KeyRange) -> Any:
-    return _table(record_type, workspace, key_range).schema
+def _schema(record_type: RecordType, _: Workspace, __: int, run: Run) -> Any:
+    return _pairs_table(run, record_type).schema
 
 
 def _counts_table(buffers: tuple[Data, Data, Data]) -> Any:

@@ -228,3 +228,18 @@ def test_look_ups_before_and_after_the_index_is_built():
     assert [counts[key] for key in expected] == list(expected.values())
     assert not any(f"{key}?" in counts for key in expected)
     assert (counts.get(""), counts.get("\ud800", 7), counts[None]) == (None, 7, 0)
+
+
+def test_a_tokenizer_has_setup_and_counters():
+    def setup():
+        global SEPARATOR
+        SEPARATOR = ","
+
+    def tokens(line):
+        fastmr.context().count("calls")
+        return line.split(SEPARATOR)
+
+    counts = fastmr.word_count(write("a.txt", "a,b\nb"), tokens=tokens, setup=setup)
+    assert (counts, counts.counters["calls"]) == ({"a": 1, "b": 2}, 2)
+    with pytest.raises(ValueError, match="`setup` goes only with"):
+        fastmr.word_count("a.txt", setup=setup)

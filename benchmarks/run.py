@@ -7,6 +7,7 @@ and its output checked; the second is timed. The figure is the median of the rou
 import argparse
 import contextlib
 import hashlib
+import importlib
 import os
 import statistics
 import subprocess
@@ -17,9 +18,13 @@ from pathlib import Path
 
 import corpora
 import psutil
-from rows import ROWS
 
 HERE = Path(__file__).resolve().parent
+ROWS = {
+    name: row
+    for path in sorted(HERE.glob("rows*.py"))
+    for name, row in importlib.import_module(path.stem).ROWS.items()
+}
 SLOW = 6  # seconds; a program slower than this is run only once
 HEADER = (
     "| Job | fastmr, s | Memory, MiB | Peers, s | Against the best | Target |\n"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 from ..errors import OptionError
-from ..version import VERSION
+from .input_flags import add_fields, add_filters, add_input, add_tokens
+from .parser import Parser
 
 EXAMPLES = {
     "words": """\
@@ -29,49 +29,15 @@ SUMMARIES = {
     "run": "run a Python file's mapper, and its reducer, combiner and setup",
     "stream": "run a Hadoop Streaming job, with Hadoop's own flags",
 }
-KEYWORDS = (
-    "chunk_size|cluster|column|contains|encoding|errors|field|matching|memory|min_count|ngrams|"
-    "pattern|prefix|quoted|reducers|sep|sort_values|stopwords|suffix|tokens|top|user_dict|workers"
-)
+USAGES = {
+    "run": "JOB INPUT... [options]",
+    "stream": "-input PATH -output DIR -mapper COMMAND [options]",
+}
 UNSUPPORTED_FLAGS = ("-archives", "-cacheArchive", "-conf", "-inputreader", "-io", "-libjars")
-
-Add = Callable[..., Any]
-
-
-class Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, usage: str, about: str) -> None:
-        super().__init__(
-            f"fastmr {command}".strip(),
-            f"%(prog)s {usage}",
-            argument_default=argparse.SUPPRESS,
-            allow_abbrev=False,
-            # Asking the terminal for its width is slow, so that waits until help is wanted.
-            formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
-        )
-        self.about = about
-        self.add_argument("--version", action=Version, nargs=0, help="with the instruction set")
-
-    def format_help(self) -> str:
-        self.formatter_class = argparse.HelpFormatter
-        return f"examples:\n{self.about}\n{super().format_help()}"
-
-    def error(self, message: str) -> NoReturn:
-        raise OptionError(f"{message} (see {self.prog} --help)")
-
-    def group(self, title: str) -> Add:
-        return self.add_argument_group(title).add_argument
-
-
-class Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
-        from .._kernels.core.simd import level
-
-        print(f"fastmr {VERSION} ({level()})")
-        parser.exit()
 
 
 def parse(argv: list[str]) -> dict[str, Any]:
-    """Only the options that were given, and `command`."""
+    """Return only the options that were given, and `command`."""
     if not argv or argv[0] in ("-h", "--help"):
         commands = "".join(f"  {name:8}{summary}\n" for name, summary in SUMMARIES.items())
         about = f"{''.join(EXAMPLES.values())}\ncommands, each with its own --help:\n{commands}"
@@ -79,26 +45,33 @@ def parse(argv: list[str]) -> dict[str, Any]:
         parser.parse_args(argv)
         parser.error("name a file to count, or - for standard input")
     command, rest = (argv[0], argv[1:]) if argv[0] in SUMMARIES else ("words", argv)
-    usage = {
-        "run": "JOB INPUT... [options]",
-        "stream": "-input PATH -output DIR -mapper COMMAND [options]",
-    }
-    parser = Parser(command, usage.get(command, "INPUT... [options]"), EXAMPLES[command])
-    parser.description = SUMMARIES[command]
-    for add_flags in FLAGS[command]:
-        add_flags(parser)
+    parser = _parser_for(command)
     if command == "stream":
-        return {"command": command, **vars(parser.parse_args(_joined(rest)))}
+        return {"command": command, **vars(parser.parse_args(_hadoop_words(rest)))}
     return {"command": command, **vars(parser.parse_intermixed_args(rest))}
 
 
+def _parser_for(command: str) -> Parser:
+    parser = Parser(command, USAGES.get(command, "INPUT... [options]"), EXAMPLES[command])
+    parser.description = SUMMARIES[command]
+    for add_flags in FLAGS[command]:
+        add_flags(parser)
+    return parser
+
+
 def as_flags(message: str) -> str:
-    """A message about keywords, as one about flags."""
-    return re.sub(f"`({KEYWORDS})`", lambda name: "--" + name[1].replace("_", "-"), message)
+    """Reword a message about keywords, which it puts in backticks, as one about flags."""
+    flags = {flag for command in FLAGS for flag in _parser_for(command).flags()}
+
+    def reworded(keyword: re.Match[str]) -> str:
+        flag = "--" + keyword[1].replace("_", "-")
+        return flag if flag in flags else keyword[0]
+
+    return re.sub(r"`(\w+)`", reworded, message)
 
 
-def _joined(argv: list[str]) -> list[str]:
-    """Hadoop's -Dname=value, and its refusals by name."""
+def _hadoop_words(argv: list[str]) -> list[str]:
+    """Split Hadoop's -Dname=value in two, and refuse by name the flags that we lack."""
     for word in argv:
         if word in UNSUPPORTED_FLAGS:
             raise OptionError(f"the option {word} is not supported")
@@ -110,44 +83,6 @@ def _joined(argv: list[str]) -> list[str]:
 def _job(parser: Parser) -> None:
     parser.add_argument("job", metavar="JOB", help="a Python file that defines mapper")
     parser.add_argument("--sort-values", action="store_true", help="give reducers ascending values")
-
-
-def _input(parser: Parser) -> None:
-    parser.add_argument("source", metavar="INPUT", nargs="+", help="a file, folder, glob, URL or -")
-    add = parser.group("input")
-    add("--encoding", metavar="NAME", help="of the files (default: utf-8)")
-    add("--errors", choices=["strict", "replace"], help="what bad bytes do (default: strict)")
-    add("--column", metavar="NAME", help="read this column of JSON Lines, Parquet, CSV or TSV")
-
-
-def _words(parser: Parser) -> None:
-    add = parser.group("tokens")
-    add(
-        "--tokens",
-        metavar="RULE",
-        help="whitespace (default), single-space, ascii, words, chars or jieba",
-    )
-    add("--pattern", metavar="REGEX", help="count its matches, in place of --tokens")
-    add("--ngrams", metavar="N", type=int, help="count each N neighbours in a line")
-    add("--user-dict", metavar="FILE", help="a dictionary for jieba")
-
-
-def _fields(parser: Parser) -> None:
-    add = parser.group("fields")
-    add("-f", "--field", metavar="LIST", help="as for cut: 7, 1,9, 2-4 or 3- (default: the line)")
-    add("--sep", type=lambda sep: sep.replace(r"\t", "\t"), help=r"\t for a tab (default: blanks)")
-    add("--quoted", action="store_true", help='keep "..." as one field')
-
-
-def _filters(parser: Parser) -> None:
-    add = parser.group("filters, in the order in which they apply")
-    add("--lower", action="store_true", help="lower-case the tokens")
-    add("--stopwords", metavar="FILE", help="drop these tokens, one a line")
-    add("--prefix", metavar="TEXT", help="keep keys that start with it")
-    add("--suffix", metavar="TEXT", help="keep keys that end with it")
-    add("--contains", metavar="TEXT", help="keep keys that hold it")
-    add("--matching", metavar="REGEX", help="keep keys in which it is found")
-    add("--min-count", metavar="N", type=int, help="keep keys seen at least N times")
 
 
 def _ranking(parser: Parser) -> None:
@@ -196,8 +131,8 @@ def _resources(parser: Parser) -> None:
 
 
 FLAGS = {
-    "words": (_words, _filters, _ranking, _output, _input, _resources),
-    "fields": (_fields, _filters, _ranking, _output, _input, _resources),
-    "run": (_job, _output, _input, _resources),
+    "words": (add_tokens, add_filters, _ranking, _output, add_input, _resources),
+    "fields": (add_fields, add_filters, _ranking, _output, add_input, _resources),
+    "run": (_job, _output, add_input, _resources),
     "stream": (_streaming, _resources),
 }

@@ -8,18 +8,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..._kernels.objects import named
-from ..._kernels.objects.drivers import Mapper, reduce
+from ..._kernels.objects.drivers import reduce
 from ..._kernels.objects.gather import Gather
 from ..._kernels.objects.pairs import PairWriter
-from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...contexts import Context, Setup
 from ...engine import Engine, costs
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
-from ...errors import KeyFailed, OptionError, RecordFailed, brief
-from ...inputs.blocks import Block, stored_size
+from ...errors import KeyFailed, OptionError, brief
 from ...inputs.plan import SplitPolicy
 from ...inputs.reader import InputFormat, Split
 from ...results.formats.text import RecordType
@@ -27,7 +25,8 @@ from ...results.output import Output
 from ...results.result import Result
 from ...results.stored import ResultSplit
 from ...shipping import Shipment
-from ..base import SLOW_READ_SIZE, Options, Outcome, ResultJob, reader_in
+from ..base import Options, Outcome, ResultJob
+from .records import map_records
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -161,19 +160,6 @@ def _output(workspace: Workspace, runs: list[StoredRun]) -> PairWriter:
     return PairWriter(run_size, lambda run: runs.append(workspace.keep_run(run)))
 
 
-def _offsets(block: Block, mapper: Mapper) -> Callable[[], int]:
-    """Make a function that finds the current line in its file. As in Hadoop, the first is at 0."""
-    position, offset = 0, block.offset
-
-    def find_offset() -> int:
-        nonlocal position, offset
-        offset += stored_size(block.data[position : mapper.position], block.encoding)
-        position = mapper.position
-        return offset if position or not block.follows_bom else 0
-
-    return find_offset
-
-
 def _map(
     shipment: Shipment[Functions],
     input_format: InputFormat,
@@ -189,38 +175,17 @@ def _map(
         sink = functions.gather(
             workspace.budget, lambda fill: runs.append(workspace.write_run(fill))
         )
-    mapper = Mapper(functions.mapper, sink, input_format.decoding.errors)
-    reader = reader_in(workspace, input_format, LINE_CUTS, step=SLOW_READ_SIZE)
-
-    def consume(_: Split, block: Block) -> int:
-        before = mapper.n_records
-        context.find_offset = _offsets(block, mapper)
-        try:
-            mapper.feed(block.data)
-        except UnicodeDecodeError:
-            raise input_format.decoding.fault(
-                count_line_ends(block.data[: mapper.position])
-            ) from None
-        except RecordFailed as fault:
-            fault.line = count_line_ends(block.data[: mapper.position])
-            raise
-        return mapper.n_records - before
-
     with functions.running() as context:
-        for split in splits:
-            context.path, context.source_index = split.name, split.source_index
-            if isinstance(split, ResultSplit):
-                context.find_offset = lambda: None
-                try:
-                    mapper.feed_records(split.record_type.items(split.key_range.read()))
-                except RecordFailed as fault:
-                    raise fault.placed("a pair of an earlier result") from fault.__cause__
-                workspace.advance(split.size)
-            else:
-                reader.read([split], consume)
+        counters = map_records(
+            functions.mapper,
+            sink,
+            splits,
+            input_format=input_format,
+            workspace=workspace,
+            context=context,
+        )
         sink.flush()
-    counters = {"map_input_records": mapper.n_records, "map_output_records": sink.n_pairs}
-    return Outcome(runs, counters | context.counters)
+    return Outcome(runs, counters | {"map_output_records": sink.n_pairs} | context.counters)
 
 
 def _reduce(shipment: Shipment[Functions], workspace: Workspace, key_range: KeyRange) -> Outcome:

@@ -1,0 +1,43 @@
+"""The flags that say what a job reads, and which keys it finds there."""
+
+from __future__ import annotations
+
+from .parser import Parser
+
+
+def add_input(parser: Parser) -> None:
+    parser.add_argument("source", metavar="INPUT", nargs="+", help="a file, folder, glob, URL or -")
+    add = parser.group("input")
+    add("--encoding", metavar="NAME", help="of the files (default: utf-8)")
+    add("--errors", choices=["strict", "replace"], help="what bad bytes do (default: strict)")
+    add("--column", metavar="NAME", help="read this column of JSON Lines, Parquet, CSV or TSV")
+
+
+def add_tokens(parser: Parser) -> None:
+    add = parser.group("tokens")
+    add(
+        "--tokens",
+        metavar="RULE",
+        help="whitespace (default), single-space, ascii, words, chars or jieba",
+    )
+    add("--pattern", metavar="REGEX", help="count its matches, in place of --tokens")
+    add("--ngrams", metavar="N", type=int, help="count each N neighbours in a line")
+    add("--user-dict", metavar="FILE", help="a dictionary for jieba")
+
+
+def add_fields(parser: Parser) -> None:
+    add = parser.group("fields")
+    add("-f", "--field", metavar="LIST", help="as for cut: 7, 1,9, 2-4 or 3- (default: the line)")
+    add("--sep", type=lambda sep: sep.replace(r"\t", "\t"), help=r"\t for a tab (default: blanks)")
+    add("--quoted", action="store_true", help='keep "..." as one field')
+
+
+def add_filters(parser: Parser) -> None:
+    add = parser.group("filters, in the order in which they apply")
+    add("--lower", action="store_true", help="lower-case the tokens")
+    add("--stopwords", metavar="FILE", help="drop these tokens, one a line")
+    add("--prefix", metavar="TEXT", help="keep keys that start with it")
+    add("--suffix", metavar="TEXT", help="keep keys that end with it")
+    add("--contains", metavar="TEXT", help="keep keys that hold it")
+    add("--matching", metavar="REGEX", help="keep keys in which it is found")
+    add("--min-count", metavar="N", type=int, help="keep keys seen at least N times")

@@ -1,0 +1,47 @@
+"""argparse, with examples first in its help, and errors that are raised rather than printed."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ..errors import OptionError
+from ..version import VERSION
+
+Add = Callable[..., Any]
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, usage: str, about: str) -> None:
+        super().__init__(
+            f"fastmr {command}".strip(),
+            f"%(prog)s {usage}",
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+            # Asking the terminal for its width is slow, so that waits until help is wanted.
+            formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
+        )
+        self.about = about
+        self.add_argument("--version", action=Version, nargs=0, help="with the instruction set")
+
+    def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return f"examples:\n{self.about}\n{super().format_help()}"
+
+    def error(self, message: str) -> NoReturn:
+        raise OptionError(f"{message} (see {self.prog} --help)")
+
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
+
+    def group(self, title: str) -> Add:
+        return self.add_argument_group(title).add_argument
+
+
+class Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        from .._kernels.core.simd import level
+
+        print(f"fastmr {VERSION} ({level()})")
+        parser.exit()

@@ -12,8 +12,8 @@ from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
 from ...engine.runs import StoredRun
 from ...errors import InputError, OptionError, brief
+from ...filters import Filters, checked_text, key_filter_of, not_among
 from ...results.counts import Counts
-from .filters import Filters, checked_text, key_filter_of, not_among
 from .job import CountingJob, CountOptions
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -13,14 +12,14 @@ from ...engine import Engine, costs
 from ...engine.runs import StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
-from ...errors import LineFault, OptionError, RecordFailed, brief, whole_number
+from ...errors import LineFault, RecordFailed, whole_number
+from ...filters import FilterOptions, Filters
 from ...inputs.blocks import Block
 from ...inputs.plan import SplitPolicy
 from ...inputs.reader import InputFormat, Split
 from ...results.formats.text import COUNTS
 from ...results.output import Output
 from ..base import SLOW_READ_SIZE, Options, Outcome, ResultJob, reader_in
-from .filters import Filters, checked_text, compiled
 
 if TYPE_CHECKING:
     from ..._kernels.scan.cuts import Cuts
@@ -31,16 +30,8 @@ if TYPE_CHECKING:
 MAX_SPLIT_BYTES = 16 << 20  # a task takes such splits from all over, which evens out the work
 
 
-class CountOptions(Options, total=False):
+class CountOptions(Options, FilterOptions, total=False):
     """The keywords that both counting jobs take."""
-
-    lower: bool
-    stopwords: Iterable[str] | None
-    prefix: str | None
-    suffix: str | None
-    contains: str | None
-    matching: str | re.Pattern[str] | None
-    min_count: int
 
 
 class Keys(Protocol):
@@ -61,34 +52,11 @@ class Keys(Protocol):
 
 
 class CountingJob(ResultJob):
-    def __init__(
-        self,
-        source: Source,
-        keys: Keys,
-        *,
-        lower: bool = False,
-        stopwords: Iterable[str] | None = None,
-        prefix: str | None = None,
-        suffix: str | None = None,
-        contains: str | None = None,
-        matching: str | re.Pattern[str] | None = None,
-        min_count: int = 1,
-        **options: Any,
-    ) -> None:
-        if isinstance(stopwords, (str, bytes)):
-            raise OptionError(f"`stopwords` must be a list of words, not {brief(stopwords, 40)}")
-        fold = str.lower if lower else str
-        literals = {"prefix": prefix, "suffix": suffix, "contains": contains}
-        self.keys = keys
-        self.filters = Filters(
-            bool(lower),
-            frozenset(
-                fold(checked_text("stopwords", word))
-                for word in ([] if stopwords is None else stopwords)
-            ),
-            {name: fold(checked_text(name, text)) for name, text in literals.items() if text},
-            None if matching is None else compiled("matching", matching),
-        )
+    def __init__(self, source: Source, keys: Keys, *, min_count: int = 1, **options: Any) -> None:
+        filters = {
+            name: options.pop(name) for name in FilterOptions.__annotations__ & options.keys()
+        }
+        self.keys, self.filters = keys, Filters.of(**filters)
         self.min_count = whole_number("min_count", min_count, least=0)
         super().__init__(source, **options)
 

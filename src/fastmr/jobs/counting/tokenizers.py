@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback, SingleSpace, WithFallback
 from ...engine import costs
 from ...errors import OptionError, brief
-from .filters import compiled
+from ...filters import compiled
 
 if TYPE_CHECKING:
     from ..._kernels.scan.cuts import Cuts

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import whole_number
+from ...filters import Filters, all_of, key_filter_of, not_among
 from ...results.counts import Counts
-from .filters import Filters, all_of, key_filter_of, not_among
 from .job import CountingJob, CountOptions
 from .tokenizers import Tokenizer, UserFunction, choose_tokenizer
 
@@ -85,7 +85,7 @@ class WordKeys(NamedTuple):
     def kernels(self, filters: Filters) -> tuple[Scanner, KeyFilter | None]:
         tokenizer = self.tokenizer
         if tokenizer.normalizes:
-            filters = filters.normalized()
+            filters = _normalized(filters)
         folding = {"lower": filters.lower, "normalize": tokenizer.normalizes}
         is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
         if self.n == 1:
@@ -104,3 +104,19 @@ class WordKeys(NamedTuple):
 
     def counters(self, scanner: Any) -> dict[str, int]:
         return {}
+
+
+def _normalized(filters: Filters) -> Filters:
+    """Return the filters in the spelling that the keys of `tokens="words"` have."""
+    from ..._kernels.scan.unicode import normalize_word
+
+    matching = filters.matching
+    if matching:
+        from .patterns import with_ascii_apostrophes
+
+        matching = with_ascii_apostrophes(matching)
+    return filters._replace(
+        stopwords=frozenset(map(normalize_word, filters.stopwords)),
+        literals={name: normalize_word(text) for name, text in filters.literals.items()},
+        matching=matching,
+    )

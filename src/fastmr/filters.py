@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
-from ...errors import OptionError, brief
+from .errors import OptionError, brief
 
 if TYPE_CHECKING:
-    from ..._kernels.scan.filters import KeyFilter
+    from ._kernels.scan.filters import KeyFilter
+
+
+class FilterOptions(TypedDict, total=False):
+    """The keywords that the counting jobs and `Counts.filter` share."""
+
+    lower: bool
+    stopwords: Iterable[str] | None
+    prefix: str | None
+    suffix: str | None
+    contains: str | None
+    matching: str | re.Pattern[str] | None
+    min_count: int
 
 
 class Filters(NamedTuple):
@@ -18,24 +30,35 @@ class Filters(NamedTuple):
     literals: dict[str, str]  # the prefix, the suffix and what a key contains, by these names
     matching: re.Pattern[str] | None
 
+    @classmethod
+    def of(
+        cls,
+        *,
+        lower: bool = False,
+        stopwords: Iterable[str] | None = None,
+        prefix: str | None = None,
+        suffix: str | None = None,
+        contains: str | None = None,
+        matching: str | re.Pattern[str] | None = None,
+    ) -> Filters:
+        """Check the options, and fold their text as the keys will be."""
+        if isinstance(stopwords, (str, bytes)):
+            raise OptionError(f"`stopwords` must be a list of words, not {brief(stopwords, 40)}")
+        fold = str.lower if lower else str
+        literals = {"prefix": prefix, "suffix": suffix, "contains": contains}
+        return cls(
+            bool(lower),
+            frozenset(
+                fold(checked_text("stopwords", word))
+                for word in ([] if stopwords is None else stopwords)
+            ),
+            {name: fold(checked_text(name, text)) for name, text in literals.items() if text},
+            None if matching is None else compiled("matching", matching),
+        )
+
     @property
     def drop_keys(self) -> bool:
         return bool(self.literals or self.matching)
-
-    def normalized(self) -> Filters:
-        """Return the filters in the spelling that the keys of `tokens="words"` have."""
-        from ..._kernels.scan.unicode import normalize_word
-
-        matching = self.matching
-        if matching:
-            from .patterns import with_ascii_apostrophes
-
-            matching = with_ascii_apostrophes(matching)
-        return self._replace(
-            stopwords=frozenset(map(normalize_word, self.stopwords)),
-            literals={name: normalize_word(text) for name, text in self.literals.items()},
-            matching=matching,
-        )
 
     def test(self, *others: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
         """Return one function for `matching` and any other tests of a key."""
@@ -56,7 +79,7 @@ def not_among(words: frozenset[str]) -> Callable[[str], bool] | None:
 def key_filter_of(**steps: Any) -> KeyFilter | None:
     if not any(steps.values()):
         return None
-    from ..._kernels.scan.filters import KeyFilter
+    from ._kernels.scan.filters import KeyFilter
 
     return KeyFilter(**steps)
 

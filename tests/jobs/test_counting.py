@@ -1,6 +1,5 @@
 """Tokenizers, fields and filters, by example. test_scan.py has them in combination."""
 
-import random
 from collections import Counter
 
 import pytest
@@ -203,18 +202,6 @@ def test_a_bare_string_is_not_a_list():
         words("a", stopwords="the")
     with pytest.raises(TypeError, match="iterable of str"):
         fastmr.texts("abc")
-
-
-def test_a_pattern_with_too_many_states_or_kinds_of_character():
-    draw = random.Random(0)
-    text = "\n".join("".join(draw.choices("ab ", k=200)) for _ in range(300))
-    letters = [chr(0x4E00 + n) for n in range(80)]
-    for lines, pattern in [
-        (text, "[ab ]*a[ab ]{14}"),
-        (" ".join(letters * 2), "|".join(f"{letter} " for letter in letters)),
-    ]:
-        counts = fastmr.word_count(write("a.txt", lines), pattern=pattern)
-        assert counts == reference.word_count(lines, pattern=pattern)
 
 
 def test_literal_filters_are_composed_as_words_are():

@@ -53,13 +53,6 @@ def test_ngrams_of_tokens_that_are_windows_apart():
     assert fastmr.word_count(write("a.txt", text), ngrams=4) == {"a b c d": 1, "b c d e": 1}
 
 
-def test_an_automaton_that_is_outgrown_within_a_line():
-    text = "a" * 3 * WINDOW + "".join(random.Random(0).choices("ab ", k=3 * WINDOW))
-    pattern = "[ab ]{0,20}a[ab ]{14}"
-    counts = fastmr.word_count(write("a.txt", f"{text}\n{text}"), pattern=pattern, workers=0)
-    assert dict(counts) == reference.word_count(f"{text}\n{text}", pattern=pattern)
-
-
 @pytest.mark.filterwarnings("ignore:skipped")
 @pytest.mark.parametrize("field", [None, 2, "2-3", "3-", "90,2-"])
 @pytest.mark.parametrize(

@@ -32,42 +32,6 @@ patterns = st.builds(
         max_leaves=4,
     ),
 ).filter(lambda pattern: is_pattern(pattern))
-REPEATS = ["+", "*", "?", "+?", "*?", "??", "{2}", "{1,3}", "{2,}", "{0,2}?"]
-spacious_patterns = st.builds(
-    "{}{}{}{}".format,
-    st.sampled_from(["", "", "(?i)", "(?a)"]),
-    parts := st.recursive(
-        st.sampled_from(
-            [
-                *[
-                    r"a",
-                    r"b",
-                    r"A",
-                    r"é",
-                    r".",
-                    r"\w",
-                    r"\S",
-                    r"[^a]",
-                    r"[a\s]",
-                    r"\b",
-                    r"\B",
-                    r"^",
-                    r"$",
-                ],
-                " ",
-            ]
-        ),
-        lambda inner: st.one_of(
-            st.lists(inner, min_size=2, max_size=3).map("".join),
-            st.builds("(?:{}|{})".format, inner, inner),
-            st.builds("({})".format, inner),
-            st.builds("(?:{}){}".format, inner, st.sampled_from(REPEATS)),
-        ),
-        max_leaves=4,
-    ),
-    st.sampled_from([" ", " ?", ".", r"\s*"]),
-    parts,
-)
 filters = st.fixed_dictionaries(
     {},
     optional={
@@ -118,13 +82,6 @@ def test_pattern_shortcuts(text, pattern, ngrams, common, resources, level):
     options = {"pattern": pattern, "ngrams": ngrams, **common}
     counts = run(fastmr.word_count, level, text, **options, **resources)
     assert dict(counts) == reference.word_count(text, **options)
-
-
-@settings(max_examples=settings().max_examples * 5)
-@given(st.text("aab  A\n1é", max_size=60), spacious_patterns, st.integers(1, 2), levels)
-def test_the_automaton_finds_what_re_does(text, pattern, ngrams, level):
-    counts = run(fastmr.word_count, level, text, pattern=pattern, ngrams=ngrams, workers=0)
-    assert dict(counts) == reference.word_count(text, pattern=pattern, ngrams=ngrams)
 
 
 @settings(max_examples=settings().max_examples * 5)

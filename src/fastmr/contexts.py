@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from operator import index
@@ -20,15 +20,20 @@ BUILT_IN_COUNTERS = (
 
 
 class Context:
-    """Holds a task's counters, and the place of its current record.
+    """Holds a job's `params`, a task's counters, and the place of its current record.
 
     `path`, `offset` and `source_index` describe a mapper's record; elsewhere they are None.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, params: dict[str, Any]) -> None:
+        self.params = params
+        self.counters: dict[str, int] = {}
+        self.leave_input()
+
+    def leave_input(self) -> None:
+        """Note that no record is being mapped."""
         self.path: str | None = None
         self.source_index: int | None = None
-        self.counters: dict[str, int] = {}
         self.find_offset: Callable[[], int | None] = lambda: None
 
     @property
@@ -54,23 +59,29 @@ class Setup:
     """
 
     def __init__(
-        self, function: Callable[[], object] | None, module_globals: ModuleGlobals | None = None
+        self,
+        function: Callable[[], object] | None,
+        params: Mapping[str, Any] | None = None,
+        module_globals: ModuleGlobals | None = None,
     ) -> None:
         if function is not None and not callable(function):
             raise OptionError(f"`setup` must be a function, not {brief(function)}")
-        self._function, self._module_globals = function, module_globals
+        if params is not None and not isinstance(params, Mapping):
+            raise OptionError(f"`params` must be a dict, not {brief(params)}")
+        self._function, self._params = function, dict(params or {})
+        self._module_globals = module_globals
         self._is_ready = False
         self._lock = Lock()  # a cluster's worker can run several tasks at once, and all must wait
 
     def __reduce__(self) -> tuple[Any, ...]:
         from .module_globals import ModuleGlobals
 
-        return Setup, (self._function, self._module_globals or ModuleGlobals())
+        return Setup, (self._function, self._params, self._module_globals or ModuleGlobals())
 
     @contextmanager
     def running(self) -> Iterator[Context]:
         """Run `setup` if this worker has not, and make `context()` work until the block ends."""
-        token = CURRENT.set(context := Context())
+        token = CURRENT.set(context := Context(self._params))
         try:
             with self._lock:
                 if not self._is_ready:
@@ -92,7 +103,10 @@ class Setup:
 
 
 def context() -> Context:
-    """The record's `path`, `offset` and `source_index`, and `count(name, n=1)`, inside a job.
+    """Return what a job's own functions can know and do.
+
+    That is the job's `params`; the record's `path`, `offset` and `source_index`; and
+    `count(name, n=1)`.
 
     >>> def mapper(line):
     ...     fastmr.context().count("lines seen")

@@ -4,6 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+REDUCER_SIGNATURE = (
+    "a reducer is called as reducer(key, values), where values is an iterator, and yields "
+    "(key, value) pairs"
+)
+DEBUGGER_ADVICE = "a debugger cannot run in a worker: use `workers=0`"
+
 
 class Error(Exception):
     """The base of fastmr's own exceptions.
@@ -92,6 +98,8 @@ class KeyFailed(Exception):
 
     def placed(self) -> Error:
         what_happened = f"the {self.stage} failed on the key {brief(self.key)}"
+        if isinstance(self.__cause__, TypeError) and "iterator of values" in str(self.__cause__):
+            what_happened += f": {REDUCER_SIGNATURE}"
         return JobError.caused_by(self.__cause__, what_happened)
 
 

@@ -12,12 +12,13 @@ import marshal
 import os
 import pickle
 import sys
+from collections.abc import Iterable
 from functools import lru_cache
 from types import CodeType
 from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from .errors import Error, JobError
+from .errors import DEBUGGER_ADVICE, Error, JobError
 
 T = TypeVar("T")
 
@@ -29,12 +30,19 @@ MAX_ARRIVED = 8  # a cluster's workers outlive their jobs
 
 
 class Shipment(Generic[T]):
-    """Pickles objects together, so that they share globals, and unpickles them only once."""
+    """Pickles objects together, so that they share globals, and unpickles them only once.
 
-    def __init__(self, contents: T) -> None:
+    It takes along any further `classes`, whose instances the contents will meet.
+    """
+
+    def __init__(self, contents: T, classes: Iterable[type] = ()) -> None:
         self.contents = contents
-        self.classes: dict[bytes, type] = {}
+        self.classes = {_tokens[each]: each for each in classes}
         self._pickled: tuple[bytes, bytes] | None = None
+
+    def classes_alone(self) -> Classes | None:
+        """Return the classes that have travelled by value, for a result that may hold them."""
+        return Classes(list(self.classes.values())) if self.classes else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._pickled is None:
@@ -71,6 +79,21 @@ class Shipment(Generic[T]):
                 f"{error}. Make it in `setup` instead"
             ) from error
         return file.getvalue()
+
+
+class Classes(Shipment[list[type]]):
+    """Ships classes to a worker, unless it has them all.
+
+    To unpickle a class again would replace its methods, and part them from their job's globals.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive_if_new, ([_tokens[each] for each in self.contents], *super().__reduce__()[1])
+
+
+def _arrive_if_new(class_tokens: list[bytes], token: bytes, pickled: bytes) -> Shipment[Any]:
+    known = [each for each in map(_classes.get, class_tokens) if each]
+    return Classes(known) if len(known) == len(class_tokens) else _arrive(token, pickled)
 
 
 def _arrive(token: bytes, pickled: bytes) -> Shipment[Any]:
@@ -136,6 +159,8 @@ class Failure:
 
     def __init__(self, error: BaseException) -> None:
         cause = error.__cause__
+        if type(cause).__name__ == "BdbQuit":  # what a debugger raises when it finds no input
+            error = JobError(f"{error}\n{DEBUGGER_ADVICE}")
         if not isinstance(error, (Error, OSError, MemoryError)):
             import traceback
 

@@ -329,7 +329,7 @@ print(*fastmr.map_reduce(fastmr.texts(["cat"]), mapper, setup=setup, workers={wo
         ("def reduce(key, values): pass", "name it reducer"),
         ("combine = lambda key, values: []", "name it combiner"),
         ("def mapper_init(): pass", "name it setup"),
-        ("def mapper_final(): pass", "emit pairs from mapper"),
+        ("def mapper_final(): pass", "make mapper a class"),
         ("SORT_VALUES = True", "name it sort_values"),
     ],
 )

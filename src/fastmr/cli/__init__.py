@@ -9,7 +9,7 @@ import sys
 import warnings
 from typing import NoReturn
 
-from ..errors import Error, JobError, OptionError
+from ..errors import DEBUGGER_ADVICE, Error, JobError, OptionError
 from ..results.display import visible
 from .arguments import as_flags, parse
 from .commands import execute
@@ -45,7 +45,8 @@ def run(argv: list[str]) -> int:
     except OptionError as error:
         return _report(as_flags(str(error)), USAGE)
     except JobError as error:
-        return _report("\n".join(map(visible, str(error).splitlines())), FAILED, is_safe=True)
+        message = str(error).replace(DEBUGGER_ADVICE, as_flags(DEBUGGER_ADVICE))
+        return _report("\n".join(map(visible, message.splitlines())), FAILED, is_safe=True)
     except MemoryError as error:
         return _report(f"out of memory ({error}); a lower --memory spills to disk sooner", FAILED)
     except OSError as error:

@@ -26,7 +26,7 @@ EXAMPLES = {
 SUMMARIES = {
     "words": "count words or n-grams (the default command)",
     "fields": "count the lines, or some fields of them",
-    "run": "run a Python file's mapper, and its reducer, combiner and setup",
+    "run": "run a Python file's mapper and reducer, or its steps",
     "stream": "run a Hadoop Streaming job, with Hadoop's own flags",
 }
 USAGES = {
@@ -65,9 +65,9 @@ def as_flags(message: str) -> str:
 
     def reworded(keyword: re.Match[str]) -> str:
         flag = "--" + keyword[1].replace("_", "-")
-        return flag if flag in flags else keyword[0]
+        return f"{flag} {keyword[2] or ''}".rstrip() if flag in flags else keyword[0]
 
-    return re.sub(r"`(\w+)`", reworded, message)
+    return re.sub(r"`(\w+)(?:=(\d+))?`", reworded, message)
 
 
 def _hadoop_words(argv: list[str]) -> list[str]:
@@ -81,8 +81,10 @@ def _hadoop_words(argv: list[str]) -> list[str]:
 
 
 def _job(parser: Parser) -> None:
-    parser.add_argument("job", metavar="JOB", help="a Python file that defines mapper")
-    parser.add_argument("--sort-values", action="store_true", help="give reducers ascending values")
+    add = parser.add_argument
+    add("job", metavar="JOB", help="a Python file that defines mapper or steps, or an mrjob job")
+    add("-D", "--params", metavar="NAME=VALUE", action="append", help="for context().params")
+    add("--sort-values", action="store_true", help="give reducers ascending values")
 
 
 def _ranking(parser: Parser) -> None:

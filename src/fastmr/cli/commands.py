@@ -31,6 +31,8 @@ def execute(options: dict[str, Any]) -> None:
         _print_stats(job, time.perf_counter() - started)
     elif command == "stream":
         _print_counters({name: n for name, n in job.counters.items() if "." in name})
+    elif command == "run":
+        _print_counters({name: n for name, n in sorted(job.counters.items()) if _is_users(name)})
 
 
 def _stream(options: dict[str, Any]) -> Job:
@@ -82,11 +84,14 @@ def _counting_job(command: str, options: dict[str, Any]) -> CountingJob:
 
 
 def _python_job(options: dict[str, Any]) -> ResultJob:
-    from ..jobs.python.job import MapReduceJob
-    from ..jobs.python.job_file import load_job_file
+    from ..jobs.python.job import ChainJob
+    from ..jobs.python.job_file import JobFile
 
-    parts = load_job_file(options.pop("job"))
-    return MapReduceJob(**(parts | options))
+    steps = JobFile(options.pop("job")).steps(
+        params=dict(_assignments("-D", options.pop("params", []))),
+        sort_values=options.pop("sort_values", False),
+    )
+    return ChainJob(steps=steps, **options)
 
 
 def _stream_job(options: dict[str, Any]) -> StreamJob:
@@ -128,6 +133,12 @@ def _tell_of_hidden(job: Job) -> None:
     if n := job.sources.n_hidden:
         names = "1 name that starts" if n == 1 else f"{n:,} names that start"
         print(f"fastmr: skipped {names} with . or _", file=sys.stderr)
+
+
+def _is_users(counter: str) -> bool:
+    from ..contexts import BUILT_IN_COUNTERS
+
+    return counter not in BUILT_IN_COUNTERS
 
 
 def _print_counters(counters: dict[str, int]) -> None:

@@ -36,7 +36,8 @@ class Batch(list[W]):
         return sum(work.size for work in self)
 
     def __str__(self) -> str:
-        return f"{self[0]}" + (f" and {len(self) - 1:,} more" if len(self) > 1 else "")
+        more = f" and {len(self) - 1:,} more" if len(self) > 1 else ""
+        return f"{self[0]}{more}" if self else "an empty input"
 
 
 class Engine(ABC):
@@ -120,8 +121,10 @@ class Engine(ABC):
     def __enter__(self: E) -> E:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
         try:
+            if not failure:
+                self.progress.finish()
             self.stop()
         finally:
             self.scratch.keep_only(self._kept)

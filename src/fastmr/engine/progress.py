@@ -11,32 +11,40 @@ DELAY = 1.0
 
 class Progress:
     def __init__(self, wanted: bool | None) -> None:
-        self._started = time.monotonic()
-        self._show_at: float | None = self._started
+        self._stage_started = time.monotonic()
+        self._show_at: float | None = self._stage_started
         self._is_forced = bool(wanted)
         if wanted is None and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
             self._show_at += DELAY
         elif not wanted:
             self._show_at = None
+        self._step = self._stage = ""
         self._total: int | None = None
-        self.n_done = 0
-        self._stage = ""
+        self.n_done = 0  # bytes, in this stage
         self._bar: Any = None
 
-    def expect(self, n_bytes: int | None) -> None:
-        """Begin the reading of the input. Work on a finished result has no bar."""
-        self._total, self._stage = n_bytes, "reading"
+    def enter_step(self, number: int, n_steps: int) -> None:
+        self._step = f"step {number}/{n_steps}, " if n_steps > 1 else ""
 
-    def enter(self, stage: str) -> None:
-        self._stage = self._stage and stage
+    def begin(self, stage: str, n_bytes: int | None) -> None:
+        """Start the bar again from nothing. Work on a finished result begins none, so has none."""
+        self._stage, self._total, self.n_done = self._step + stage, n_bytes, 0
+        self._stage_started = time.monotonic()
+        if self._bar is not None:
+            self._bar.set_description_str(self._stage, refresh=False)
+            self._bar.total = n_bytes
+            self._bar.reset()
 
     def advance(self, n_bytes: int) -> None:
         self.n_done += n_bytes
         if self._stage and self._show_at is not None and time.monotonic() >= self._show_at:
             if self._bar is None:
                 self._bar = self._new_bar()
-            self._bar.set_description_str(self._stage, refresh=False)
-            self._bar.update(self.n_done - self._bar.n)
+            self._bar.update(min(self.n_done, self._total or self.n_done) - self._bar.n)
+
+    def finish(self) -> None:
+        """Fill the bar, since the size of a reduce is known only roughly."""
+        self.advance(max((self._total or 0) - self.n_done, 0))
 
     def close(self) -> None:
         self._show_at = None
@@ -57,5 +65,5 @@ class Progress:
             smoothing=0, dynamic_ncols=True, leave=self._is_forced,
         )  # fmt: skip
         if not bar.disable:  # as it is by TQDM_DISABLE
-            bar.start_t -= time.monotonic() - self._started
+            bar.start_t -= time.monotonic() - self._stage_started
         return bar

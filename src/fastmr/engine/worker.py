@@ -71,7 +71,15 @@ def serve(orders: int, replies: int) -> None:
     os.dup2(2, 1)  # what user code prints must not mix with a result
     sys.stdout = sys.stderr
     gc.set_threshold(RARE_COLLECTION)
+    if "PYTHONBREAKPOINT" not in os.environ:
+        sys.breakpointhook = _refuse_debugger
     Worker(orders, replies).work()
+
+
+def _refuse_debugger(*_: object, **__: object) -> NoReturn:
+    from bdb import BdbQuit
+
+    raise BdbQuit("breakpoint() was called")
 
 
 class Worker:

@@ -81,7 +81,7 @@ class Job:
         self.resources = Resources(**resources)
         self.sources = Sources(source, self.input_format)
         self.counters = {"map_input_records": 0, "map_output_records": 0}
-        self.n_bytes_read = 0
+        self.n_bytes_read = self.n_tasks_done = 0
 
     @property
     def splits(self) -> list[Split]:
@@ -143,18 +143,19 @@ class Job:
 
     def await_maps(self, engine: Engine, finished: Finished) -> list[StoredRun]:
         """Take in the map tasks as they finish, and return their runs."""
-        engine.progress.expect(self.sources.n_bytes)
+        engine.progress.begin("reading", self.sources.n_bytes)
         runs = []
         for splits, outcome in finished:
             runs += self.take(outcome)
             for split in splits:
                 split.release()
         self.n_bytes_read = engine.progress.n_done
-        engine.progress.enter("reducing")
+        engine.progress.begin("reducing", sum(run.size for run in runs))
         return runs
 
     def take(self, outcome: Outcome) -> list[StoredRun]:
         """Add a task's counters to the job's, and return its runs."""
+        self.n_tasks_done += 1
         for name, n in outcome.counters.items():
             self.counters[name] = self.counters.get(name, 0) + n
         return outcome.runs

@@ -50,8 +50,9 @@ class Output:
             cost += costs.TOTAL_BUCKETS
         numbered = [_Numbered(*pair) for pair in enumerate(self.key_ranges)]
         n_groups = n_kept = 0
-        for result, reduced in self.engine.run(task, numbered, cost):
+        for work, (result, reduced) in self.engine.run_each(task, numbered, cost):
             if reduced:
+                self.engine.progress.advance(work.size)
                 n_groups, n_kept = n_groups + reduced.n_groups, n_kept + reduced.n_kept
                 self.counters.update(reduce_input_groups=n_groups, reduce_output_records=n_kept)
             yield result

@@ -2,7 +2,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core.memory import Data
-from ..runs.merge import Merger
 from .pairs import Sink
 
 class Mapper:
@@ -11,7 +10,3 @@ class Mapper:
     def __init__(self, function: Callable[[Any], object], sink: Sink, errors: str) -> None: ...
     def feed(self, block: Data) -> None: ...
     def feed_records(self, records: Iterable[object]) -> None: ...
-
-def reduce(
-    merger: Merger, function: Callable[..., object], sink: Sink, *, named: bool, sort_values: bool
-) -> None: ...

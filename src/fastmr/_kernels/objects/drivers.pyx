@@ -1,18 +1,14 @@
-"""Calls the user's mapper on each record, and their reducer on each key."""
+"""Calls the user's mapper on each record."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 
-from ..core.base cimport Bytes, u8, u64
+from ..core.base cimport Bytes, u64
 from ..core.memory cimport View
-from ..runs.merge cimport Group, Merger
-from .encoded cimport take_sized
 from .lines cimport LineCursor, lines_of, take_line
-from .ordering cimport SortedValues
 from .pairs cimport Sink
-from .sections cimport Values, take_key, values_in
 
-from fastmr.errors import OWN_FAILURES, KeyFailed, RecordFailed
+from fastmr.errors import OWN_FAILURES, RecordFailed
 
 
 @cython.final
@@ -50,37 +46,3 @@ cdef class Mapper:
             raise
         except (Exception, SystemExit) as error:
             raise RecordFailed("mapper", record) from error
-
-
-def reduce(Merger merger not None, function, Sink sink not None, *, bint named, bint sort_values):
-    """Call the reducer on each key, and hand what it gives to the sink.
-
-    A named reducer is `function(values, count) -> value`, and the user's emits pairs.
-    """
-    cdef Group group
-    cdef Values values
-    cdef SortedValues in_order = None
-    cdef const u8* at
-    while merger.next_group(&group):
-        at = group.payloads.data
-        at = take_sized(&at).data
-        key = take_key(&at, group.key)
-        iterator = values = values_in(group.payloads, group.n_payloads)
-        if sort_values:
-            iterator = in_order = SortedValues(key, values.sections())
-        try:
-            if named:
-                sink.put(key, function(iterator, group.count))
-                sink.n_pairs += 1
-            else:
-                sink.put_all(function(key, iterator))
-            if sort_values:
-                in_order.finish()
-        except OWN_FAILURES:
-            raise
-        except (Exception, SystemExit) as error:
-            raise KeyFailed("reducer", key) from error
-        finally:
-            values.expired = True  # its memory may go, though the reducer has kept it
-            if sort_values:
-                in_order.source = None

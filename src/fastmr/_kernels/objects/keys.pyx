@@ -22,7 +22,7 @@ cdef object LARGEST = int(sys.float_info.max)
 cdef object MICROSECOND = timedelta(microseconds=1)
 cdef object NO_TIME = timedelta()
 EPOCH = datetime(1970, 1, 1)
-EXPECTED = "a key is None, a number, a str, bytes, a date, a time or a tuple of these"
+EXPECTED = "a key is None, an int, a float, a str, bytes, a date, a time or a tuple of these"
 ATTOSECONDS = dict(zip(  # in each of NumPy's units that has a fixed length
     ["as", "fs", "ps", "ns", "us", "ms", "s", "m", "h", "D", "W"],
     accumulate([1, 1000, 1000, 1000, 1000, 1000, 1000, 60, 60, 24, 7], mul),

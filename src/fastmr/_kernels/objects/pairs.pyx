@@ -23,6 +23,9 @@ cdef class Sink:
     cdef int put(self, object key, object value) except -1:
         """Take one pair."""
 
+    def extend(self, emitted):
+        self.put_all(emitted)
+
     cdef int put_all(self, object emitted) except -1:
         """Take whatever a mapper, a combiner or a reducer returned."""
         if emitted is None:
@@ -67,9 +70,6 @@ cdef class PairWriter(Sink):
         if self.out.pending.size >= self.run_size:
             self.flush()
         return 0
-
-    def extend(self, pairs):
-        self.put_all(pairs)
 
     cpdef flush(self):
         if self.out.n_records:

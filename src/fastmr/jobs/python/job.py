@@ -2,64 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from ..._kernels.objects import named
-from ..._kernels.objects.drivers import reduce
-from ..._kernels.objects.gather import Gather
-from ..._kernels.objects.pairs import PairWriter
 from ..._kernels.scan.scanners import LINE_CUTS
-from ...contexts import Context, Setup
 from ...engine import Engine, costs
+from ...engine.base import Batch
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
-from ...errors import KeyFailed, OptionError, brief
 from ...inputs.plan import SplitPolicy
 from ...inputs.reader import InputFormat, Split
 from ...results.formats.text import RecordType
 from ...results.output import Output
 from ...results.result import Result
-from ...results.stored import ResultSplit
+from ...results.stored import Contents, ResultSplit
 from ...shipping import Shipment
-from ..base import Options, Outcome, ResultJob
-from .records import map_records
+from ..base import MapTask, Options, Outcome, ResultJob
+from .step import Step
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ..._kernels.runs.run import Spill
     from ...inputs.sources import Source
 
-Pairs = Iterable[tuple[Any, Any]] | None
-Reducer = Callable[[Any, Iterator[Any]], Pairs]
+Pairs: TypeAlias = Iterable[tuple[Any, Any]] | None
+Mapper: TypeAlias = Callable[[Any], Pairs]
+Reducer: TypeAlias = Callable[[Any, Iterator[Any]], Pairs]
+ReducerName: TypeAlias = Literal["sum", "count", "min", "max", "mean", "list"]
 
 MIN_TASK_BYTES = 1 << 10
 MAX_TASK_BYTES = 256 << 20
 TASKS_PER_WORKER = 2  # more would even out the work, but each pays for a table and a sort
-NAMED_COMBINERS = ("sum", "min", "max")
 
 
 def map_reduce(
     source: Source,
-    mapper: Callable[[Any], Pairs],
-    reducer: Reducer | str | None = None,
+    mapper: Mapper | Callable[[], Mapper],
+    reducer: Reducer | Callable[[], Reducer] | ReducerName | None = None,
     *,
-    combiner: Reducer | str | None = None,
+    combiner: Reducer | Literal["sum", "min", "max"] | None = None,
     sort_values: bool = False,
     setup: Callable[[], object] | None = None,
+    params: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Run `mapper(record)` on each line, and `reducer(key, values)` on each key that it emits.
 
-    Both yield or return `(key, value)` pairs. `reducer` may be "sum", "count", "min", "max",
-    "mean" or "list", or None for map only. A `combiner` is a reducer that may run on parts of a
-    group, and keeps its key. Values come in input order, or ascending under `sort_values`.
-    `setup()` runs once in each worker. If the source is an earlier result, its pairs are the
-    records. The options for input and resources are as for `word_count`.
+    Both yield or return `(key, value)` pairs, and either may be a class with `__call__` and
+    `finish`. `reducer` may be "sum", "count", "min", "max", "mean" or "list", or None for map only.
+    A `combiner` is a reducer that may run on parts of a group, and keeps its key. Values come in
+    input order, or ascending under `sort_values`. `setup()` runs once in each worker, and `params`
+    is `context().params`. If the source is an earlier result, its pairs are the records. The
+    options for input and resources are as for `word_count`.
 
     >>> def mapper(line):
     ...     for word in line.split():
@@ -67,67 +63,31 @@ def map_reduce(
     >>> dict(fastmr.map_reduce(fastmr.texts(["an apple", "a pear"]), mapper, "max"))
     {'a': 5, 'p': 4}
     """
-    job = MapReduceJob(
-        source, mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup, **options
+    step = Step(
+        mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup, params=params
     )
-    return Result(job.finish())
-
-
-class Functions:
-    """Holds the user's side of a job, checked. Each worker gets one copy."""
-
-    def __init__(
-        self, mapper: Any, reducer: Any, *, combiner: Any, sort_values: bool, setup: Any
-    ) -> None:
-        for option, value, names in (
-            ("mapper", mapper, ()),
-            ("reducer", reducer, (*named.REDUCERS, None)),
-            ("combiner", combiner, (*NAMED_COMBINERS, None)),
-        ):
-            if not callable(value) and value not in names:
-                choices = "".join(f" or {name!r}" for name in names if name)
-                raise OptionError(f"`{option}` must be a function{choices}, not {brief(value)}")
-        if reducer is None and (combiner or sort_values):
-            raise OptionError(f"`{'combiner' if combiner else 'sort_values'}` needs a `reducer`")
-        self.mapper, self.reducer, self.combiner = mapper, reducer, combiner
-        self.setup = Setup(setup)
-        self.is_named = isinstance(reducer, str)
-        self.sorts = bool(sort_values) and (reducer == "list" or not self.is_named)
-
-    def gather(self, budget: int, spill: Spill) -> Gather:
-        """Make the sink that takes a mapper's pairs to the shuffle. It may run no combiner."""
-        if self.sorts:
-            return Gather(budget, spill, values="sort")
-        name = self.reducer if self.is_named else self.combiner
-        if not isinstance(name, str):
-            return Gather(budget, spill, values="keep", combiner=self.combiner)
-        values, combine, _ = named.REDUCERS[name]
-        return Gather(budget, spill, values=values, combiner=combine, stage=f"reducer {name!r}")
-
-    @contextmanager
-    def running(self) -> Iterator[Context]:
-        """Ready the worker, and turn a failure on a key into the error that the user sees."""
-        try:
-            with self.setup.running() as context:
-                yield context
-        except KeyFailed as failure:
-            raise failure.placed() from failure.__cause__
+    return Result(MapReduceJob(source, step, **options).finish())
 
 
 class MapReduceJob(ResultJob):
+    """Runs one step on its sources."""
+
     has_user_code = needs_offsets = True
 
-    def __init__(
-        self, source: Source, mapper: Any, reducer: Any = None, *, combiner: Any = None,
-        sort_values: bool = False, setup: Any = None, **options: Any,
-    ) -> None:  # fmt: skip
-        self.shipment = Shipment(
-            Functions(mapper, reducer, combiner=combiner, sort_values=sort_values, setup=setup)
-        )
+    def __init__(self, source: Source, step: Step, **options: Any) -> None:
         super().__init__(source, **options)
+        self.step = step
+        self.shipment = Shipment(step, classes=self._classes_in_sources())
 
     def run(self, engine: Engine) -> Output:
-        functions = self.shipment.contents
+        task = partial(_map, self.shipment, self.input_format)
+        runs = self.run_mappers(engine, task)
+        if self.step.reducer is not None:
+            runs = self._run_reducers(engine, runs)
+        record_type = RecordType(is_counts=False, classes=self.shipment.classes_alone())
+        return Output.of_runs(engine, runs, record_type)
+
+    def run_mappers(self, engine: Engine, task: MapTask) -> list[StoredRun]:
         max_bytes = min(MAX_TASK_BYTES, engine.max_task_bytes)
         policy = SplitPolicy(
             min_task_bytes=MIN_TASK_BYTES,
@@ -136,65 +96,59 @@ class MapReduceJob(ResultJob):
             tasks_per_worker=TASKS_PER_WORKER,
             is_ordered=True,
         )
-        task = partial(_map, self.shipment, self.input_format)
         runs = self.map(engine, task, policy, LINE_CUTS, costs.USER_CODE)
-        if functions.reducer is not None:
-            self.counters |= {"reduce_input_groups": 0, "reduce_output_records": 0}
-            cost = costs.PYTHON_OBJECTS if functions.is_named else costs.USER_CODE
-            key_ranges = shuffle(engine, runs, cost=cost)
-            outcomes = engine.run(partial(_reduce, self.shipment), key_ranges, cost)
-            runs = [run for outcome in outcomes for run in self.take(outcome)]
-        return Output.of_runs(engine, runs, RecordType(is_counts=False, classes=self._classes()))
+        if not self.n_tasks_done:  # even with no input, a mapper that is a class finishes
+            runs = self.await_maps(engine, engine.run_each(task, [Batch[Split]()]))
+        return runs
 
-    def _classes(self) -> Shipment[list[type]] | None:
-        """Return the user's classes that the result may hold: this job's, and its sources'."""
-        classes = list(self.shipment.classes.values())
-        for split in self.splits:
-            if isinstance(split, ResultSplit) and split.record_type.classes:
-                classes += split.record_type.classes.contents
-        return Shipment(list(dict.fromkeys(classes))) if classes else None
+    def _run_reducers(self, engine: Engine, mapped: list[StoredRun]) -> list[StoredRun]:
+        self.counters |= {"reduce_input_groups": 0, "reduce_output_records": 0}
+        cost = costs.PYTHON_OBJECTS if self.step.is_named else costs.USER_CODE
+        key_ranges = shuffle(engine, mapped, cost=cost)
+        shares = [key_ranges] if self.step.has_one_reducer else [[each] for each in key_ranges]
+        outcomes = engine.run(partial(_reduce, self.shipment), map(Batch, shares), cost)
+        reduced = [run for outcome in outcomes for run in self.take(outcome)]
+        for run in mapped:
+            run.holder.discard()
+        return reduced
+
+    def _classes_in_sources(self) -> list[type]:
+        """Return the user's classes that earlier results may hold, and so this one too."""
+        results = [split.record_type for split in self.splits if isinstance(split, ResultSplit)]
+        return [each for result in results if result.classes for each in result.classes.contents]
 
 
-def _output(workspace: Workspace, runs: list[StoredRun]) -> PairWriter:
-    run_size = min(workspace.budget // 8, 8 << 20)
-    return PairWriter(run_size, lambda run: runs.append(workspace.keep_run(run)))
+class ChainJob(MapReduceJob):
+    """Runs several steps on one engine. Each reads the result of the one before."""
+
+    def __init__(self, source: Source, steps: Sequence[Step], **options: Any) -> None:
+        super().__init__(source, steps[0], **options)
+        self._later_steps = steps[1:]
+
+    def run(self, engine: Engine) -> Output:
+        n_steps = 1 + len(self._later_steps)
+        engine.progress.enter_step(1, n_steps)
+        output = super().run(engine)
+        for number, step in enumerate(self._later_steps, start=2):
+            engine.progress.enter_step(number, n_steps)
+            runs = output.store()
+            earlier = Result(Contents.in_memory(runs, output.record_type, counters={}))
+            job = MapReduceJob(earlier, step, chunk_size=self.resources.chunk_size)
+            output = job.run(engine)
+            self.take(Outcome([], job.counters))
+            for run in runs:
+                run.holder.discard()
+        return output
 
 
 def _map(
-    shipment: Shipment[Functions],
+    shipment: Shipment[Step],
     input_format: InputFormat,
     workspace: Workspace,
     splits: Iterable[Split],
 ) -> Outcome:
-    functions = shipment.contents
-    runs: list[StoredRun] = []
-    sink: PairWriter | Gather
-    if functions.reducer is None:
-        sink = _output(workspace, runs)
-    else:
-        sink = functions.gather(
-            workspace.budget, lambda fill: runs.append(workspace.write_run(fill))
-        )
-    with functions.running() as context:
-        counters = map_records(
-            functions.mapper,
-            sink,
-            splits,
-            input_format=input_format,
-            workspace=workspace,
-            context=context,
-        )
-        sink.flush()
-    return Outcome(runs, counters | {"map_output_records": sink.n_pairs} | context.counters)
+    return shipment.contents.map(input_format, workspace, splits)
 
 
-def _reduce(shipment: Shipment[Functions], workspace: Workspace, key_range: KeyRange) -> Outcome:
-    functions = shipment.contents
-    runs: list[StoredRun] = []
-    merger, sink = key_range.merger(), _output(workspace, runs)
-    reducer = named.REDUCERS[functions.reducer].reduce if functions.is_named else functions.reducer
-    with functions.running() as context:
-        reduce(merger, reducer, sink, named=functions.is_named, sort_values=functions.sorts)
-        sink.flush()
-    counters = {"reduce_input_groups": merger.n_groups, "reduce_output_records": sink.n_pairs}
-    return Outcome(runs, counters | context.counters)
+def _reduce(shipment: Shipment[Step], workspace: Workspace, key_ranges: list[KeyRange]) -> Outcome:
+    return shipment.contents.reduce(workspace, key_ranges)

@@ -1,13 +1,13 @@
-"""Loads a job file: a Python file that defines a mapper, and perhaps the other parts of a job."""
+"""Loads a job file: a Python file that defines the parts of a job, or its steps."""
 
 from __future__ import annotations
 
 import os
 import sys
 from types import FunctionType, ModuleType
-from typing import Any
 
-from ...errors import JobError, OptionError
+from ...errors import JobError, OptionError, brief
+from .step import Step, unchanged
 
 PARTS = ("mapper", "reducer", "combiner", "setup", "sort_values")
 MODULE_NAME = "__job__"
@@ -20,32 +20,83 @@ OTHER_NAMES = {
     "combiner": ("combine", "combinefn", "combine_fn", "combine_func", "Combiner", "COMBINER"),
     "setup": ("set_up", "setUp", "mapper_init", "combiner_init", "reducer_init"),
     "sort_values": ("SORT_VALUES",),
+    "steps": ("STEPS",),
 }
 # Hooks of mrjob and Hadoop that have no counterpart, and what to do instead.
 NO_COUNTERPART = {
-    "mapper_final": "emit pairs from mapper for each record, and add them up in a reducer",
+    "mapper_final": "make mapper a class, with a finish method",
     "combiner_final": "emit pairs from combiner for each key",
-    "reducer_final": "emit pairs from reducer for each key, and give them to a second job",
-    "cleanup": "emit pairs for each record or key, and add them up in a reducer or a second job",
-    "steps": "write a job file for each step, or chain calls of fastmr.map_reduce",
-    "mapper_raw": "write a mapper, which is called for each line",
+    "reducer_final": "make reducer a class, with a finish method",
+    "cleanup": "make mapper or reducer a class, with a finish method",
+    "finish": "make it a method of a mapper or a reducer that is a class",
+    "mapper_raw": "write a mapper, and run it with --records file",
     "mapper_pre_filter": "have mapper return nothing for the lines to leave out",
     "reducer_pre_filter": "have reducer return nothing for the keys to leave out",
 }
 
 
-def load_job_file(path: str) -> dict[str, Any]:
-    """Run a job file, and return the parts that it defines, as arguments for `map_reduce`."""
-    with open(path, "rb") as file:
-        source = file.read()
-    names = _execute(path, source)
-    _refuse_ignored(path, names, source)
-    if "mapper" not in names:
-        raise OptionError(f"{path} must define a function named mapper")
-    return {part: names[part] for part in PARTS if part in names}
+class JobFile:
+    """Runs a job file, and holds what it has defined."""
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file:
+            self.path, self.source = path, file.read()
+        self.names = vars(execute(path, self.source))
+
+    def steps(self, *, params: dict[str, str], sort_values: bool) -> list[Step]:
+        """Return the file's steps. One that has a `mapper` in their place is a single step."""
+        self._refuse_ignored()
+        if self._has_steps():
+            if sort_values:
+                raise OptionError(f"`sort_values` cannot go with the steps of {self.path}")
+            return self._listed_steps(params)
+        if "mapper" not in self.names:
+            raise OptionError(f"{self.path} must define a function named mapper, or steps")
+        parts = {part: self.names[part] for part in PARTS if part in self.names}
+        return [Step(**parts | ({"sort_values": True} if sort_values else {}), params=params)]
+
+    def _has_steps(self) -> bool:
+        """Say whether `steps` is the job's, since a file with a mapper may use the name freely."""
+        steps = self.names.get("steps")
+        if "mapper" not in self.names or steps is None:
+            return steps is not None
+        listed = steps if isinstance(steps, (list, tuple)) else ()
+        has_parts = any(isinstance(each, dict) and each.keys() & PARTS for each in listed)
+        return has_parts or not _is_used("steps", self.source)
+
+    def _listed_steps(self, params: dict[str, str]) -> list[Step]:
+        listed, steps = self.names["steps"], list[Step]()
+        if not isinstance(listed, (list, tuple)) or not listed:
+            raise OptionError(f"{self.path}: steps must be a list of dicts, not {brief(listed)}")
+        for number, parts in enumerate(listed, start=1):
+            try:
+                if not isinstance(parts, dict) or not parts or parts.keys() - PARTS:
+                    raise OptionError(f"it must be a dict of {', '.join(PARTS)}: {brief(parts)}")
+                parts = {"mapper": unchanged if steps else None, **parts}
+                steps.append(Step(**parts, params=params))
+            except OptionError as error:
+                raise OptionError(f"{self.path}, step {number}: {error}") from None
+        return steps
+
+    def _refuse_ignored(self) -> None:
+        """Raise if the file defines what looks like a part of a job, and would not run."""
+        advice = NO_COUNTERPART | {
+            name: f"move it into {part}" if part in self.names else f"name it {part}"
+            for part, others in OTHER_NAMES.items()
+            for name in others
+            if part not in self.names or name.endswith("_init")
+        }
+        if self._has_steps():
+            advice |= dict.fromkeys(PARTS, "put it in one of the steps")
+        for name, instead in advice.items():
+            if _is_own(self.names.get(name)) and not _is_used(name, self.source):
+                raise OptionError(
+                    f"{self.path} defines {name}, which fastmr would not use: {instead}"
+                )
 
 
-def _execute(path: str, source: bytes) -> dict[str, Any]:
+def execute(path: str, source: bytes) -> ModuleType:
+    """Run the body of a job file, and return it as a module that cannot be imported."""
     # After the standard library, so that a job or its neighbour may be called random.py.
     standard = [i for i, name in enumerate(sys.path) if os.path.basename(name) in STANDARD_FOLDERS]
     sys.path.insert(max(standard, default=-1) + 1, os.path.dirname(os.path.abspath(path)))
@@ -58,20 +109,7 @@ def _execute(path: str, source: bytes) -> dict[str, Any]:
         raise JobError.caused_by(error, f"{path} could not be loaded") from error
     finally:
         del sys.modules[MODULE_NAME]
-    return vars(module)
-
-
-def _refuse_ignored(path: str, names: dict[str, Any], source: bytes) -> None:
-    """Raise if the file defines something that looks like a part of the job, and would not run."""
-    advice = NO_COUNTERPART | {
-        name: f"move it into {part}" if part in names else f"name it {part}"
-        for part, others in OTHER_NAMES.items()
-        for name in others
-        if part not in names or name.endswith("_init")
-    }
-    for name, instead in advice.items():
-        if _is_own(names.get(name)) and not _is_used(name, source):
-            raise OptionError(f"{path} defines {name}, which fastmr would not use: {instead}")
+    return module
 
 
 def _is_own(value: object) -> bool:

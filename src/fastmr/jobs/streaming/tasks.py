@@ -105,7 +105,12 @@ class Tasks(NamedTuple):
                 n_lines += count_line_ends(block)
                 yield block
 
-        blocks = filter(None, partition.blocks(counters))
+        def reported(blocks: Iterable[Data]) -> Iterator[Data]:
+            for block in filter(None, blocks):
+                workspace.advance(len(block))
+                yield block
+
+        blocks = reported(partition.blocks(counters))
         with self._environment(
             workspace, counters, phase="r", number=partition.number, own={}, place=str(partition)
         ) as task:

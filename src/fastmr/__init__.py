@@ -15,27 +15,29 @@ if TYPE_CHECKING:
     from .inputs.streams import texts as texts
     from .jobs.counting.fields import field_count as field_count
     from .jobs.counting.words import word_count as word_count
-    from .jobs.loading import load as load
+    from .jobs.loading.job import load as load
     from .jobs.python.job import map_reduce as map_reduce
     from .results.counts import Counts as Counts
+    from .results.groups import Groups as Groups
     from .results.result import Result as Result
 
 # Each name is imported when it is first used, so that a small job starts at once.
 _MODULES = {
     "Counts": "results.counts",
     "Error": "errors",
+    "Groups": "results.groups",
     "JobError": "errors",
     "Result": "results.result",
     "context": "contexts",
     "field_count": "jobs.counting.fields",
-    "load": "jobs.loading",
+    "load": "jobs.loading.job",
     "map_reduce": "jobs.python.job",
     "texts": "inputs.streams",
     "word_count": "jobs.counting.words",
 }
 __all__ = [
-    "Counts", "Error", "JobError", "Result", "__version__", "context", "field_count", "load",
-    "map_reduce", "texts", "word_count",
+    "Counts", "Error", "Groups", "JobError", "Result", "__version__", "context", "field_count",
+    "load", "map_reduce", "texts", "word_count",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

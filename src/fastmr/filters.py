@@ -60,6 +60,11 @@ class Filters(NamedTuple):
     def drop_keys(self) -> bool:
         return bool(self.literals or self.matching)
 
+    def key_filter(self) -> KeyFilter | None:
+        """Return a kernel that applies all the filters to whole keys, or None if there are none."""
+        keep = self.test(not_among(self.stopwords))
+        return key_filter_of(lower=self.lower, keep=keep, **self.literals)
+
     def test(self, *others: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
         """Return one function for `matching` and any other tests of a key."""
         return all_of(self.matching.search if self.matching else None, *others)

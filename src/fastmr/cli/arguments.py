@@ -95,11 +95,18 @@ def _ranking(parser: Parser) -> None:
     add("--plot", metavar="FILE", help="also write a PNG or SVG bar chart")
 
 
+def _largest(parser: Parser) -> None:
+    add = parser.group("what to show")
+    add("--top", metavar="K", type=int, help="the K pairs with the largest values")
+
+
 def _output(parser: Parser) -> None:
     add = parser.group("output")
     add("-o", "--output", metavar="FILE", help=".jsonl, .parquet, .csv or else TSV; .gz compresses")
     add("--output-dir", metavar="DIR", help="write Hadoop's part files to this new folder")
     add("--reducers", metavar="N", type=int, help="the number of part files (default: 1)")
+    add("--partitioner", choices=["hash", "range"], help="range: the parts follow one another")
+    add("--part-suffix", metavar="SUFFIX", help="the parts' format, such as .gz or .parquet")
 
 
 def _streaming(parser: Parser) -> None:
@@ -135,6 +142,6 @@ def _resources(parser: Parser) -> None:
 FLAGS = {
     "words": (add_tokens, add_filters, _ranking, _output, add_input, _resources),
     "fields": (add_fields, add_filters, _ranking, _output, add_input, _resources),
-    "run": (_job, _output, add_input, _resources),
+    "run": (_job, _largest, _output, add_input, _resources),
     "stream": (_streaming, _resources),
 }

@@ -10,7 +10,6 @@ from ..engine import Engine
 from ..errors import OptionError, whole_number
 from ..jobs.base import Job
 from ..results.formats import files
-from ..results.formats.text import COUNTS
 from ..results.output import Output
 from ..storage import File, store_for
 from ..storage.compression import compress
@@ -18,7 +17,9 @@ from ..storage.compression import compress
 CLASHES = (
     ("total", "top"), ("total", "sort"), ("total", "output_dir"), ("total", "plot"),
     ("output", "output_dir"), ("top", "output_dir"), ("sort", "output_dir"),
+    ("plot", "by"), ("plot", "by_file"),
 )  # fmt: skip
+LAYOUT_FLAGS = {"reducers": "reducers", "partitioner": "partitioner", "part_suffix": "suffix"}
 PLOT_TOP = 20
 STDOUT_NAMES = ("-", "/dev/stdout", "/dev/fd/1")
 
@@ -34,8 +35,10 @@ class Delivery:
         for one, other in CLASHES:
             if one in options and other in options:
                 raise OptionError(f"--{one} cannot go with --{other}".replace("_", "-"))
-        if "reducers" in options and "output_dir" not in options:
-            raise OptionError("--reducers needs --output-dir")
+        layout = {LAYOUT_FLAGS[flag]: options[flag] for flag in LAYOUT_FLAGS if flag in options}
+        for flag in LAYOUT_FLAGS:
+            if options.pop(flag, None) is not None and "output_dir" not in options:
+                raise OptionError(f"--{flag.replace('_', '-')} needs --output-dir")
         self.top = whole_number("top", options.pop("top"), least=0) if "top" in options else None
         self.by_count = options.pop("sort", None) is not None or self.top is not None
         self.wants_total = options.pop("total", False)
@@ -44,9 +47,13 @@ class Delivery:
         self.output_format = (
             files.OutputFormat() if self.path is None else files.OutputFormat.of(self.path)
         )
-        self.n_parts = options.pop("reducers", 1)
         self.stdout = stdout
-        if self.wants_total and self.output_format.style == "parquet":
+        if self.folder is not None:
+            from ..results.formats.layout import Layout
+
+            self.layout = Layout(**layout)
+        is_grouped = "by" in options or "by_file" in options
+        if self.wants_total and not is_grouped and self.output_format.style == "parquet":
             raise OptionError("--total is one number, which needs no Parquet file")
         if self.plot is not None:
             from ..results.formats.plot import check_plot
@@ -61,15 +68,15 @@ class Delivery:
         with ExitStack() as stack:
             engine = stack.enter_context(job.open_engine())
             if self.folder is not None:
-                from ..results.formats import parts
+                from ..results.formats.layout import save_parts
+                from ..results.formats.parts import output_folder
 
-                n_parts = parts.n_parts_from("reducers", self.n_parts)
-                folder = stack.enter_context(parts.output_folder(engine, self.folder))
+                folder = stack.enter_context(output_folder(engine, self.folder))
             output = run(engine)
             if self.plot is not None:
                 self._draw(output)
             if self.folder is not None:
-                parts.save_parts(output, folder, n_parts)
+                save_parts(output, folder, self.layout)
             elif self.wants_total:
                 self._put_total(output)
             else:
@@ -82,8 +89,11 @@ class Delivery:
         plot(_items(commonest(output, self.top or PLOT_TOP)), self.plot)
 
     def _put_total(self, output: Output) -> None:
-        from ..results.ranking import total
+        from ..results.ranking import group_totals, total
 
+        if output.record_type.is_grouped:
+            self._put_lines(group_totals(output))
+            return
         line = b"%d\n" % total(output)
         output.engine.progress.close()
         if self.path is None:
@@ -101,14 +111,15 @@ class Delivery:
             files.save(output, self.path)
         elif not self.stdout.isatty():
             self.stdout.buffer.writelines(files.rendered(output, self.output_format))
-        elif self.top is None:
+        elif self.top is None or not output.record_type.is_counts:
             files.show(output, self.stdout.buffer)
         else:
-            from .terminal import bars
+            from .terminal import bars, grouped_bars
 
             output.engine.progress.close()
-            self.stdout.writelines(bars(_items(output)))
+            draw = grouped_bars if output.record_type.is_grouped else bars
+            self.stdout.writelines(draw(_items(output)))
 
 
-def _items(output: Output) -> list[tuple[str, int]]:
-    return [item for run in output.store() for item in COUNTS.items(run.holder.open())]
+def _items(output: Output) -> list[tuple[Any, int]]:
+    return [item for run in output.store() for item in output.record_type.items(run.holder.open())]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
+from itertools import groupby
 
 from ..results.display import visible
 
@@ -25,6 +26,13 @@ def bars(items: list[tuple[str, int]]) -> Iterator[str]:
         padding = " " * (label_width - wcswidth(label))
         bar = "█" * n_full + EIGHTHS[n_eighths]
         yield f"{label}{padding}  {count:>{count_width},}  {bar}".rstrip() + "\n"
+
+
+def grouped_bars(items: list[tuple[tuple[str, str], int]]) -> Iterator[str]:
+    """Yield each group's text as a heading, and then its bars."""
+    for number, (group, members) in enumerate(groupby(items, lambda item: item[0][0])):
+        yield "\n" * (number > 0) + f"{visible(group)}:\n"
+        yield from bars([(key, count) for (_, key), count in members])
 
 
 def _fitted(label: str, width: int) -> str:

@@ -3,43 +3,48 @@
 from __future__ import annotations
 
 import os
-from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from functools import partial
 from itertools import chain
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from .. import extras
 from .._kernels.runs import export
 from .._kernels.runs.lookup import Lookup
+from .._kernels.runs.run import Run, RunWriter
 from ..engine import open_engine
-from ..engine.runs import InMemory, StoredRun
-from ..engine.shuffle import cut
-from ..errors import whole_number
+from ..engine.runs import StoredRun
+from ..errors import brief, whole_number
 from .formats.text import COUNTS
-from .output import Output
-from .stored import PREVIEW, Contents, Stored
+from .stored import PREVIEW, Contents, Stored, in_memory
 
 if TYPE_CHECKING:
-    from .._kernels.runs.run import Run
+    from typing_extensions import Unpack
+
+    from ..filters import FilterOptions
 
 MAX_TOTAL = 2**63 - 1
-PICKLE_VERSION = 1
+PICKLE_VERSION = 1  # of groups too, whose keys are pickled with their prefixes
+NO_COUNTS: Mapping[str, int] = MappingProxyType({})
 
 
 class Counts(Lookup, Stored, Mapping[str, int]):
     """A read-only mapping from keys to counts, in UTF-8 byte order. A missing key gives 0.
 
-    It makes Python objects only for what is asked of it.
+    It makes Python objects only for what is asked of it. `Counts(mapping)` takes any mapping of
+    counts, and so do `+`, `-`, `&` and `|`, which do what they do for a `Counter`.
 
     >>> counts = fastmr.word_count(fastmr.texts(["b a b"]))
     >>> counts["b"], counts["z"], "z" in counts, list(counts)
     (2, 0, False, ['a', 'b'])
     >>> counts + counts == {"a": 2, "b": 4}
     True
+    >>> counts - {"a": 5, "b": 1} == fastmr.Counts({"b": 1})
+    True
     """
 
-    def __init__(self, contents: Contents) -> None:
-        Stored.__init__(self, contents)
+    def __init__(self, mapping: Mapping[str, int] | Contents = NO_COUNTS) -> None:
+        Stored.__init__(self, mapping if isinstance(mapping, Contents) else _contents_of(mapping))
         lows = [run.low for run in self._stored_runs]
         Lookup.__init__(self, lows, partial(_open_nth, self._stored_runs))
 
@@ -84,12 +89,23 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         >>> fastmr.word_count(fastmr.texts(["c b a b"])).most_common(2)
         [('b', 2), ('a', 1)]
         """
-        from .ranking import commonest
+        return self._most_common(n)
 
-        limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
+    def filter(self, **options: Unpack[FilterOptions]) -> Counts:
+        """Return the counts that pass the filters and the `min_count` of `word_count`.
+
+        >>> dict(fastmr.Counts({"A": 1, "a": 1, "b": 1}).filter(lower=True, min_count=2))
+        {'a': 2}
+        """
+        from ..filters import Filters
+        from .algebra import filtered
+
+        given: dict[str, Any] = dict(options)
+        min_count = whole_number("min_count", given.pop("min_count", 1), least=0)
+        filters = Filters.of(**given)
         with self._output() as output:
-            runs = (run.holder.open() for run in commonest(output, limit).store())
-            return list(chain.from_iterable(map(export.items, runs)))
+            runs = filtered(output, filters, min_count)
+            return Counts(self._derived(output.engine, runs, _with_output(self.counters, runs)))
 
     def plot(self, path: str | os.PathLike[str], top: int = 20) -> None:
         """Write a bar chart of the commonest keys, as PNG or SVG.
@@ -120,33 +136,40 @@ class Counts(Lookup, Stored, Mapping[str, int]):
             counts[rows] = np.frombuffer(memoryview(export.columns(run)[2]), np.int64)
         return keys, counts
 
-    def to_pandas(self) -> Any:
-        """Return a `DataFrame` with the columns `key` and `count`.
+    def __add__(self, other: Mapping[str, int]) -> Counts:
+        return self._combined(self, "+", other)
 
-        >>> fastmr.word_count(fastmr.texts(["b a b"])).to_pandas().values.tolist()
-        [['a', 1], ['b', 2]]
-        """
-        strings = {
-            extras.need("pyarrow").large_string(): extras.need("pandas").StringDtype("pyarrow")
-        }
-        return self.to_arrow().to_pandas(types_mapper=strings.get)
+    def __sub__(self, other: Mapping[str, int]) -> Counts:
+        return self._combined(self, "-", other)
 
-    def __add__(self, other: Counts) -> Counts:
-        if not isinstance(other, Counts):
-            return NotImplemented
-        names = {**self.counters, **other.counters}
-        counters = {
-            name: self.counters.get(name, 0) + other.counters.get(name, 0) for name in names
-        }
-        check_total(self.total() + other.total())
-        inputs = list(dict.fromkeys(self._files + other._files))
-        with open_engine(resources := self._contents.resources) as engine:
-            key_ranges = cut(engine, [self._stored_runs, other._stored_runs])
-            runs = Output(engine, key_ranges, COUNTS, counters).store()
-            return Counts(Contents(runs, COUNTS, counters, resources, inputs, engine.keep(runs)))
+    def __and__(self, other: Mapping[str, int]) -> Counts:
+        return self._combined(self, "&", other)
 
-    def __radd__(self, other: int) -> Counts:
-        return self if other == 0 else NotImplemented  # for `sum`
+    def __or__(self, other: Mapping[str, int]) -> Counts:
+        return self._combined(self, "|", other)
+
+    def __radd__(self, other: Mapping[str, int] | int) -> Counts:
+        return self if other == 0 else self._combined(other, "+", self)  # `sum` starts from 0
+
+    def __rsub__(self, other: Mapping[str, int]) -> Counts:
+        return self._combined(other, "-", self)
+
+    __rand__, __ror__ = __and__, __or__
+
+    def _combined(self, left: object, operator: str, right: object) -> Counts:
+        if not (isinstance(left, Mapping) and isinstance(right, Mapping)):
+            return NotImplemented  # type: ignore[no-any-return]
+        from .algebra import combined
+
+        a, b = Counts(left), Counts(right)
+        names = a.counters | b.counters
+        counters = {name: a.counters.get(name, 0) + b.counters.get(name, 0) for name in names}
+        with open_engine(self._contents.resources) as engine:
+            runs = combined(engine, a._stored_runs, operator, b._stored_runs)
+            check_total(sum(run.total for run in runs))
+            counters["reduce_input_groups"] = sum(run.n_records for run in runs)
+            contents = self._derived(engine, runs, _with_output(counters, runs))
+        return Counts(contents._replace(inputs=list(dict.fromkeys(a._files + b._files))))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Mapping):
@@ -156,9 +179,7 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return len(self) == len(other) and all(other.get(k) == n for k, n in self._items())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Arrow's layout and not a run's, which is free to change.
-        parts = [tuple(map(bytes, export.columns(run))) for run in self._runs()]
-        return restore, (PICKLE_VERSION, parts, self.counters)
+        return restore, (PICKLE_VERSION, pickled(self._runs()), self.counters)
 
     def __repr__(self) -> str:
         shown = [f"{key[:40]!r}: {count}" for key, count in self.most_common(5)]
@@ -201,19 +222,42 @@ def _open_nth(runs: list[StoredRun], index: int) -> Run:
     return runs[index].holder.open()
 
 
+def _contents_of(mapping: Mapping[str, int]) -> Contents:
+    if isinstance(mapping, Counts):
+        return mapping._contents._replace(counters=dict(mapping.counters))
+    if not isinstance(mapping, Mapping):
+        raise TypeError(f"expected a mapping from keys to counts, not {brief(mapping, 60)}")
+    from .._kernels.runs.algebra import write_items
+
+    check_total(write_items(mapping.items(), out := RunWriter()))
+    return Contents.in_memory([in_memory(out.finish())], COUNTS, counters={})
+
+
+def _with_output(counters: dict[str, int], runs: list[StoredRun]) -> dict[str, int]:
+    return counters | {"reduce_output_records": sum(run.n_records for run in runs)}
+
+
 def check_total(total: int) -> None:
     if total > MAX_TOTAL:
         raise OverflowError("the counts add up to more than 64 bits can hold")
+
+
+def pickled(runs: Iterable[Run]) -> list[tuple[bytes, ...]]:
+    """Return runs of counts in Arrow's layout, since a run's own is free to change."""
+    return [tuple(map(bytes, export.columns(run))) for run in runs]
+
+
+def unpickled(version: int, parts: list[tuple[bytes, bytes, bytes]]) -> list[StoredRun]:
+    if version != PICKLE_VERSION:
+        raise ValueError("these counts were pickled by a newer version of fastmr")
+    runs = [in_memory(export.from_columns(*part)) for part in parts]
+    lows = [next(export.keys(run.holder.open())).encode() for run in runs]
+    bounds = zip(runs, lows, [*lows[1:], None], strict=False)
+    return [run._replace(low=low, high=high) for run, low, high in bounds]
 
 
 def restore(
     version: int, parts: list[tuple[bytes, bytes, bytes]], counters: dict[str, int]
 ) -> Counts:
     """Unpickle counts. Pickles name this function, so it keeps its name and its module."""
-    if version != PICKLE_VERSION:
-        raise ValueError("these counts were pickled by a newer version of fastmr")
-    runs = [StoredRun.of(InMemory(export.from_columns(*part))) for part in parts]
-    lows = [next(export.keys(run.holder.open())).encode() for run in runs]
-    bounds = zip(runs, lows, [*lows[1:], None], strict=False)
-    runs = [run._replace(low=low, high=high) for run, low, high in bounds]
-    return Counts(Contents.in_memory(runs, COUNTS, counters))
+    return Counts(Contents.in_memory(unpickled(version, parts), COUNTS, counters))

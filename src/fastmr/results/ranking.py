@@ -1,32 +1,81 @@
-"""Counts in the order of commonest first, and their sum."""
+"""Puts a result in the order of its counts or values, and adds up counts."""
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterable
 from functools import partial
-from itertools import accumulate
+from heapq import nlargest
+from typing import Any
 
+from .._kernels.runs import grouped
 from .._kernels.runs.rank import rank, unrank
 from .._kernels.runs.run import Run
 from ..engine import costs
 from ..engine.runs import StoredRun
 from ..engine.shuffle import shuffle
 from ..engine.workspace import Workspace
+from ..errors import OutputError
+from .formats.text import COUNTS, RecordType
 from .output import Output
+from .stored import runs_of_pairs
+from .stretches import carried
 
 
-def commonest(counts: Output, limit: int | None) -> Output:
-    """Return the `limit` commonest keys, or all of them, with ties in key order."""
-    engine = counts.engine
-    runs = list(counts.map(partial(_rank, limit), costs.RANK if limit is None else costs.MERGE))
-    n_keys = sum(run.total for run in runs)
-    key_ranges = shuffle(engine, runs)
-    shares = [n_keys if limit is None else limit] * len(key_ranges)  # the most to take from each
-    if len(key_ranges) > 1 and shares[0] < n_keys:
-        sizes = Output(engine, key_ranges, counts.record_type, counters={}).map(_total, costs.MERGE)
-        shares = [shares[0] - n for n in accumulate(sizes, initial=0) if n < shares[0]]
-    ranked = Output(engine, key_ranges[: len(shares)], counts.record_type, counters={})
-    runs = list(ranked.map(partial(_unrank, shares), costs.MERGE))
-    return Output.of_runs(engine, runs, counts.record_type)
+def commonest(output: Output, limit: int | None) -> Output:
+    """Return the `limit` highest counts of each group, or largest values. Ties keep their order."""
+    rank_records = _rank_counts if output.record_type.is_counts else _rank_pairs
+    runs = rank_records(output, sys.maxsize if limit is None else limit)
+    return Output.of_runs(output.engine, runs, output.record_type)
+
+
+def _rank_counts(counts: Output, limit: int) -> list[StoredRun]:
+    engine, is_grouped = counts.engine, counts.record_type.is_grouped
+    keeps_all = limit == sys.maxsize
+    cost = costs.RANK if keeps_all or is_grouped else costs.MERGE
+    runs = counts.map(partial(_rank, limit, is_grouped), cost)
+    ranked = Output(engine, shuffle(engine, runs), counts.record_type, counters={})
+    if keeps_all or len(ranked.key_ranges) == 1:
+        n_carried = [0] * len(ranked.key_ranges)
+    else:
+        n_carried = [stretch.total for stretch in carried(ranked, by_group=True)]
+    return list(ranked.map(partial(_unrank, limit, is_grouped, n_carried), costs.MERGE))
+
+
+def _rank(limit: int, is_grouped: bool, workspace: Workspace, number: int, run: Run) -> StoredRun:
+    return workspace.write_run(
+        partial(rank, run, number=number, limit=limit, is_grouped=is_grouped)
+    )
+
+
+def _unrank(
+    limit: int, is_grouped: bool, n_carried: list[int], workspace: Workspace, number: int, run: Run
+) -> StoredRun:
+    return workspace.write_run(
+        partial(unrank, run, limit=limit, n_carried=n_carried[number], is_grouped=is_grouped)
+    )
+
+
+def _rank_pairs(pairs: Output, limit: int) -> list[StoredRun]:
+    record_type = pairs.record_type
+    shortlists = pairs.map(partial(_shortlist, record_type, limit), costs.PYTHON_OBJECTS)
+    runs = (run.holder.open() for shortlist in shortlists for run in shortlist)
+    return runs_of_pairs(largest((pair for run in runs for pair in record_type.items(run)), limit))
+
+
+def _shortlist(
+    record_type: RecordType, limit: int, workspace: Workspace, _: int, run: Run
+) -> list[StoredRun]:
+    return runs_of_pairs(largest(record_type.items(run), limit), keep=workspace.keep_run)
+
+
+def largest(pairs: Iterable[tuple[Any, Any]], limit: int) -> list[tuple[Any, Any]]:
+    """Return the pairs with the largest values. NaN, which has no order, comes after all others."""
+    listed = list(pairs)
+    try:
+        return nlargest(limit, listed, lambda pair: (pair[1],) if pair[1] == pair[1] else ())
+    except (TypeError, ValueError) as error:
+        raise OutputError(f"the values cannot be put in order: {error}") from None
 
 
 def total(counts: Output) -> int:
@@ -36,13 +85,15 @@ def total(counts: Output) -> int:
     return counts.counters["map_output_records"]
 
 
-def _rank(limit: int | None, workspace: Workspace, number: int, run: Run) -> StoredRun:
-    return workspace.write_run(partial(rank, run, number, limit))
-
-
-def _unrank(shares: list[int], workspace: Workspace, number: int, run: Run) -> StoredRun:
-    return workspace.write_run(partial(unrank, run, shares[number]))
-
-
 def _total(_: Workspace, __: int, run: Run) -> int:
     return run.total
+
+
+def group_totals(groups: Output) -> Output:
+    """Return counts that have each group's text as a key, with the sum of its counts."""
+    runs = groups.map(_group_totals, costs.MERGE)
+    return Output(groups.engine, shuffle(groups.engine, runs), COUNTS, counters={})
+
+
+def _group_totals(workspace: Workspace, _: int, run: Run) -> StoredRun:
+    return workspace.write_run(partial(grouped.write_totals, run))

@@ -4,25 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from operator import eq
+from typing import Any, Generic, TypeVar
 
 from .. import extras
-from ..engine.runs import InMemory, StoredRun
 from ..errors import brief
 from .formats.text import RecordType
-from .stored import PREVIEW, Contents, Stored
+from .stored import PREVIEW, Contents, Stored, runs_of_pairs
+
+K = TypeVar("K", covariant=True)
+V = TypeVar("V", covariant=True)
 
 
-class Result(Stored):
+class Result(Stored, Generic[K, V]):
     """Pairs, in the order of the reducer's input keys. They can be iterated any number of times.
+
+    Two results are equal if they have the same pairs in the same order.
 
     >>> result = fastmr.map_reduce(fastmr.texts(["bb", "a", "cc"]), lambda s: [(len(s), s)], "list")
     >>> len(result), dict(result)
     (2, {1: ['a'], 2: ['bb', 'cc']})
     """
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+    def __iter__(self) -> Iterator[tuple[K, V]]:
         return self._items()
+
+    def most_common(self, n: int | None = None) -> list[tuple[K, V]]:
+        """Return the `n` pairs with the largest values, or all. Ties keep the result's order.
+
+        >>> fastmr.map_reduce(fastmr.texts(["a", "bb"]), lambda s: [(s, len(s))]).most_common(1)
+        [('bb', 2)]
+        """
+        return self._most_common(n)
 
     def to_pandas(self) -> Any:
         """Return a `DataFrame` with the columns `key` and `value`.
@@ -41,6 +54,11 @@ class Result(Stored):
             }
         )
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Result):
+            return NotImplemented
+        return self is other or (len(self) == len(other) and all(map(eq, self, other)))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (list(self), self.counters)
 
@@ -54,12 +72,6 @@ class Result(Stored):
         return html_table(self._record_type.columns, islice(self, PREVIEW), f"{len(self):,} pairs")
 
 
-def restore(pairs: list[tuple[Any, Any]], counters: dict[str, int]) -> Result:
+def restore(pairs: list[tuple[K, V]], counters: dict[str, int]) -> Result[K, V]:
     """Unpickle a result. Pickles name this function, so it keeps its name and its module."""
-    from .._kernels.objects.pairs import PairWriter
-
-    runs: list[StoredRun] = []
-    output = PairWriter(16 << 20, lambda run: runs.append(StoredRun.of(InMemory(run))))
-    output.extend(pairs)
-    output.flush()
-    return Result(Contents.in_memory(runs, RecordType(is_counts=False), counters))
+    return Result(Contents.in_memory(runs_of_pairs(pairs), RecordType(is_counts=False), counters))

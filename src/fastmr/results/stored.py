@@ -1,26 +1,30 @@
-"""What Counts and Result share."""
+"""What Counts, Groups and Result share."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from ..engine import Resources, open_engine
-from ..engine.runs import KeyRange, StoredRun
+from .. import extras
+from ..engine import Engine, Resources, open_engine
+from ..engine.runs import InMemory, KeyRange, StoredRun
+from ..errors import whole_number
 from ..inputs.blocks import Text
 from ..inputs.reader import Reader, Split
 from ..inputs.sources import HasSplits
 from ..storage import File
-from .formats.text import RecordType
+from .formats.text import COUNTS, RecordType
 from .output import Output
 
 if TYPE_CHECKING:
+    from .._kernels.core.memory import Data
     from .._kernels.runs.run import Run
 
 PREVIEW = 10
+PAIRS_RUN_SIZE = 16 << 20
 
 
 class Contents(NamedTuple):
@@ -64,19 +68,29 @@ class Stored(HasSplits):
         with self._output() as output:
             save(output, path)
 
-    def save_parts(self, folder: str | os.PathLike[str], reducers: int = 1) -> None:
+    def save_parts(
+        self,
+        folder: str | os.PathLike[str],
+        reducers: int = 1,
+        partitioner: Literal["hash", "range"] | Callable[[Any], str] = "hash",
+        suffix: str = "",
+    ) -> None:
         """Write a new folder as Hadoop would: `part-r-00000` onwards, and then `_SUCCESS`.
+
+        `partitioner` is "hash", as in Hadoop; "range", for parts that follow one another; or a
+        function from a key to the name of a subfolder. `suffix` is any that `save` knows.
 
         >>> fastmr.word_count("book.txt").save_parts("out", reducers=3)
         """
-        from .formats.parts import n_parts_from, output_folder, save_parts
+        from .formats.layout import Layout, save_parts
+        from .formats.parts import output_folder
 
-        n_parts = n_parts_from("reducers", reducers)
+        layout = Layout(reducers, partitioner, suffix)
         with self._output() as output, output_folder(output.engine, os.fspath(folder)) as path:
-            save_parts(output, path, n_parts)
+            save_parts(output, path, layout)
 
     def to_arrow(self) -> Any:
-        """Return a `pyarrow.Table` with the columns `key` and `count`, or `key` and `value`.
+        """Return a `pyarrow.Table` of `key` and `count` or `value`, after `group` for groups.
 
         >>> fastmr.word_count("book.txt").to_arrow().column_names
         ['key', 'count']
@@ -84,6 +98,29 @@ class Stored(HasSplits):
         from .formats.tables import to_arrow
 
         return to_arrow(self._runs(), self._record_type)
+
+    def to_pandas(self) -> Any:
+        """Return a `DataFrame` with the columns that `to_arrow` gives.
+
+        >>> fastmr.word_count(fastmr.texts(["b a b"])).to_pandas().values.tolist()
+        [['a', 1], ['b', 2]]
+        """
+        strings = {
+            extras.need("pyarrow").large_string(): extras.need("pandas").StringDtype("pyarrow")
+        }
+        return self.to_arrow().to_pandas(types_mapper=strings.get)
+
+    def _most_common(self, n: int | None) -> list[tuple[Any, Any]]:
+        from .ranking import commonest
+
+        limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
+        with self._output() as output:
+            runs = (run.holder.open() for run in commonest(output, limit).store())
+            return list(chain.from_iterable(map(self._record_type.items, runs)))
+
+    def _derived(self, engine: Engine, runs: list[StoredRun], counters: dict[str, int]) -> Contents:
+        """Return the contents of counts that an engine has made from this result."""
+        return Contents(runs, COUNTS, counters, engine.resources, self._files, engine.keep(runs))
 
     @contextmanager
     def _output(self) -> Iterator[Output]:
@@ -117,4 +154,20 @@ class ResultSplit(Split):
 
     def text(self, reader: Reader) -> Text:
         reader.advance(self.size)
-        return Text(self.record_type.lines(self.key_range.read()))
+        return Text([self.record_type.lines(self.key_range.read())])
+
+
+def in_memory(run: Data) -> StoredRun:
+    return StoredRun.of(InMemory(run))
+
+
+def runs_of_pairs(
+    pairs: Iterable[tuple[Any, Any]], keep: Callable[[Data], StoredRun] = in_memory
+) -> list[StoredRun]:
+    from .._kernels.objects.pairs import PairWriter
+
+    runs: list[StoredRun] = []
+    writer = PairWriter(PAIRS_RUN_SIZE, lambda run: runs.append(keep(run)))
+    writer.extend(pairs)
+    writer.flush()
+    return runs

@@ -1,13 +1,13 @@
 from collections.abc import Callable
+from typing import TypeAlias
 
 from ..core.memory import Data
 from ..runs.run import Run
 
+Describe: TypeAlias = Callable[[bytes, bytes | None], tuple[str, bool]]
+
 class Renderer:
     def __init__(self, style: str) -> None: ...
-    def lines(
-        self,
-        run: Run,
-        n_parts: int = 1,
-        describe: Callable[[bytes, bytes], tuple[tuple[str, bool], tuple[str, bool]]] | None = None,
-    ) -> list[Data]: ...
+    def counts(self, run: Run) -> Data: ...
+    def groups(self, run: Run) -> Data: ...
+    def pairs(self, run: Run, describe: Describe) -> Data: ...

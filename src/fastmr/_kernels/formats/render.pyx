@@ -1,43 +1,22 @@
 """Writes runs as lines of TSV, CSV or JSON."""
 
 cimport cython
-from cpython.object cimport PyObject
-from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.string cimport memchr, memcpy
 
-from ..core.base cimport Bytes, bytes_at, copy_padded, i64, u8, u32, u64
-from ..core.memory cimport Buffer, append, contents, reserve, to_bytes, utf8_of
+from ..core.base cimport Bytes, bytes_at, copy_padded, has_any, u8, u32
+from ..core.memory cimport Buffer, append_byte, append_padded, contents, reserve, to_str
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
-from ..hadoop.partitioner cimport java_hash, partition_of
-from ..objects.encoded cimport INTEGER, TEXT, take_integer, take_sized
+from ..objects.encoded cimport NONE
+from ..runs.prefix cimport enters_group, set_to_group, without_prefix
 from ..runs.run cimport Cursor, Record, Run, advance
 from .formulas cimport is_formula
+from .spelling cimport Cell, key_cell, put_decimal, value_cell
 
-from fastmr.errors import LineBreak
+from fastmr.errors import LineBreak, OutputError, brief
 
 cdef enum:
-    MAX_DIGITS = 20
     LINE_OVERHEAD = 64  # bytes for a line's punctuation, and for a count
     MAX_ESCAPE = 6  # the bytes that one byte can become
-
-cdef struct Cell:
-    Bytes bytes
-    bint is_text  # else it is a number or JSON, and needs no escaping
-
-
-cdef inline u8* put_decimal(u8* out, u64 number) noexcept nogil:
-    """Write a number, and return its end, as every `put` does. It may write past that end."""
-    cdef u8 digits[2 * MAX_DIGITS]
-    cdef size_t first = MAX_DIGITS
-    if number < 10:
-        out[0] = 48 + number
-        return out + 1
-    while number:
-        first -= 1
-        digits[first] = 48 + number % 10
-        number //= 10
-    memcpy(out, digits + first, MAX_DIGITS)
-    return out + MAX_DIGITS - first
 
 
 cdef inline u8* put_literal(u8* out, const char* literal, size_t size) noexcept nogil:
@@ -85,11 +64,7 @@ cdef inline u8* put_json(u8* out, Cell cell, const u32* specials, size_t n) noex
 
 @cython.final
 cdef class Renderer:
-    """Renders counts or, given `describe`, a result's pairs, in the style "tsv", "csv" or "jsonl".
-
-    `describe(key, value)` gets the encoded pairs that hold more than `str` and `int`. It returns
-    the key and the value, each as its text and whether that is plain text rather than JSON.
-    """
+    """Renders runs in the style "tsv", "csv" or "jsonl"."""
 
     cdef bint is_csv
     cdef bint is_json
@@ -97,57 +72,88 @@ cdef class Renderer:
     cdef ByteSet special  # bytes that need quotes or an escape
     cdef Buffer positions
     cdef Buffer digits
-    cdef Buffer described
+    cdef Buffer head  # what the current group's lines start with
 
     def __cinit__(self, str style):
         self.is_csv, self.is_json = style == "csv", style == "jsonl"
         self.loops = load_loops()
         self.special = byte_set(b'"\\' + bytes(range(0x20)) if self.is_json else b'",;\t\r\n')
-        self.positions, self.digits, self.described = Buffer(), Buffer(), Buffer()
+        self.positions, self.digits, self.head = Buffer(), Buffer(), Buffer()
 
-    def lines(self, Run run not None, u32 n_parts=1, describe=None):
-        """Return a buffer of lines for each of Hadoop's partitions."""
-        cdef list parts = [Buffer() for _ in range(n_parts)]
-        cdef Buffer out
+    def counts(self, Run run not None):
+        cdef Buffer out = room_for(run)
         cdef Cursor cursor = run.cursor()
         cdef Record record
-        cdef Cell key, value
         cdef u8* digits = reserve(self.digits, LINE_OVERHEAD)
-        cdef u8* value_digits = digits + LINE_OVERHEAD // 2
-        cdef PyObject** outs = PySequence_Fast_ITEMS(parts)
-        cdef size_t part = 0
-        for out in parts:
-            reserve(out, (run.size + run.size // 8) // n_parts)
-        if describe is None:
-            with nogil:
-                while advance(&cursor, &record):
-                    key = Cell(record.key, True)
-                    if n_parts > 1:
-                        part = partition_of(java_hash(key.bytes, 1), n_parts)
-                    self.put_line(<Buffer>outs[part], key, count_cell(digits, record), True)
-        while advance(&cursor, &record):
-            if not (
-                plain_cell(record.key, digits, &key)
-                and plain_cell(record.payload, value_digits, &value)
-            ):
-                self.describe_cells(describe, record, &key, &value)
-            if n_parts > 1:
-                part = partition_of(java_hash(key.bytes, 1), n_parts)
-            self.put_line(<Buffer>outs[part], key, value, False)
-        if not (self.is_csv or self.is_json) and has_line_break(self.loops, parts, run.n_records):
-            raise LineBreak
-        return parts
+        with nogil:
+            while advance(&cursor, &record):
+                self.put_line(out, Cell(record.key, True), count_cell(digits, record), True)
+        return self.checked(out, run.n_records)
 
-    cdef int describe_cells(self, describe, Record record, Cell* key, Cell* value) except -1:
-        """Have Python make the cells of a pair. They are valid until the next call."""
-        from_key, from_value = describe(to_bytes(record.key), to_bytes(record.payload))
-        self.described.size = 0
-        append(self.described, utf8_of(from_key[0]))
-        cdef size_t key_size = self.described.size
-        append(self.described, utf8_of(from_value[0]))
-        cdef const u8* data = self.described.data
-        key[0] = Cell(bytes_at(data, key_size), from_key[1])
-        value[0] = Cell(bytes_at(data + key_size, self.described.size - key_size), from_value[1])
+    def groups(self, Run run not None):
+        """Render counts whose keys have a group's prefix, with the group as a first column."""
+        cdef Buffer out = room_for(run), group = Buffer()
+        cdef Cursor cursor = run.cursor()
+        cdef Record record
+        cdef Bytes prefix = bytes_at(NULL, 0)
+        cdef Cell key
+        cdef u8* digits = reserve(self.digits, LINE_OVERHEAD)
+        with nogil:
+            while advance(&cursor, &record):
+                if enters_group(record.key, &prefix):
+                    set_to_group(group, prefix)
+                    self.set_head(contents(group))
+                append_padded(out, contents(self.head))
+                key = Cell(without_prefix(record.key, prefix), True)
+                self.put_line(out, key, count_cell(digits, record), True)
+        return self.checked(out, run.n_records)
+
+    def pairs(self, Run run not None, describe):
+        """Render a result's pairs.
+
+        `describe(key, value)` gets the encoded ones that only Python can spell. It returns the
+        value's text, or the key's if `value` is None, and whether that is plain text and not JSON.
+        """
+        cdef Buffer out = room_for(run), key_text = Buffer(), value_text = Buffer()
+        cdef Cursor cursor = run.cursor()
+        cdef Record pair
+        cdef Cell key
+        cdef bint is_tsv = not (self.is_csv or self.is_json)
+        while advance(&cursor, &pair):
+            key = key_cell(key_text, pair, is_tsv, describe)
+            if is_tsv and pair.payload.data[0] == NONE:
+                append_padded(out, key.bytes)
+                append_byte(out, b"\n")
+            else:
+                self.put_line(out, key, value_cell(value_text, pair, describe), False)
+        return self.checked(out, run.n_records)
+
+    cdef Buffer checked(self, Buffer lines, size_t n_lines):
+        """Return the lines, unless they are TSV and a key or a value has a line break."""
+        if not (self.is_csv or self.is_json) and (
+            memchr(lines.data, b"\r", lines.size)
+            or self.loops.count_line_ends(contents(lines)) != n_lines
+        ):
+            raise LineBreak
+        return lines
+
+    cdef int set_head(self, Bytes group) except -1 nogil:
+        self.head.size = 0
+        cdef u8* at = reserve(self.head, LINE_OVERHEAD + MAX_ESCAPE * group.size)
+        if self.is_json:
+            at = self.put_cell(put_literal(at, b'{"group": ', 10), Cell(group, True))
+            at = put_literal(at, b", ", 2)
+        elif self.is_csv:
+            at = put_literal(self.put_cell(at, Cell(group, True)), b",", 1)
+        elif has_any(group, b"\t\n\r", 3):
+            with gil:
+                raise OutputError(
+                    f"the group {brief(to_str(group))} has a tab or a line break, which TSV "
+                    f"cannot hold; save as .jsonl instead"
+                )
+        else:
+            at = put_literal(copy_padded(at, group), b"\t", 1)
+        self.head.size = at - self.head.data
         return 0
 
     cdef inline int put_line(self, Buffer out, Cell key, Cell value, bint is_count) except -1 nogil:
@@ -163,7 +169,8 @@ cdef class Renderer:
         cdef size_t size = key.bytes.size + value.bytes.size
         cdef u8* at = reserve(out, LINE_OVERHEAD + (MAX_ESCAPE if self.is_json else 2) * size)
         if self.is_json:
-            at = self.put_cell(put_literal(at, b'{"key": ', 8), key)
+            at = put_if(not self.head.size, at, b"{")  # a group's head has opened it already
+            at = self.put_cell(put_literal(at, b'"key": ', 7), key)
             at = put_literal(at, b', "count": ' if is_count else b', "value": ', 11)
         else:
             at = put_literal(self.put_cell(at, key), b",", 1)
@@ -183,28 +190,7 @@ cdef inline Cell count_cell(u8* digits, Record record) noexcept nogil:
     return Cell(bytes_at(digits, put_decimal(digits, record.count) - digits), False)
 
 
-cdef inline bint plain_cell(Bytes encoded, u8* digits, Cell* cell) noexcept nogil:
-    """Make the cell of a `str` or an `int`, and say whether the value was one."""
-    cdef const u8* at = encoded.data + 1
-    cdef i64 number
-    cdef u8* end
-    if encoded.data[0] == TEXT:
-        cell[0] = Cell(take_sized(&at), True)
-    elif encoded.data[0] == INTEGER:
-        number = take_integer(&at)
-        digits[0] = b"-"
-        end = put_decimal(digits + (number < 0), -<u64>number if number < 0 else <u64>number)
-        cell[0] = Cell(bytes_at(digits, end - digits), False)
-    else:
-        return False
-    return True
-
-
-cdef bint has_line_break(Loops loops, list parts, size_t n_lines) except -1:
-    """Say whether a key or a value has brought a line break of its own into `n_lines` of TSV."""
-    cdef Buffer part
-    for part in parts:
-        if memchr(part.data, b"\r", part.size):
-            return True
-        n_lines -= loops.count_line_ends(contents(part))
-    return n_lines != 0
+cdef Buffer room_for(Run run):
+    cdef Buffer out = Buffer()
+    reserve(out, run.size + run.size // 8)
+    return out

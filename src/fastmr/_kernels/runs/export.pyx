@@ -2,8 +2,9 @@
 
 from cpython.object cimport PyObject
 
-from ..core.base cimport cell_at, compare, i64, load64
-from ..core.memory cimport Buffer, append, reserve, to_str
+from ..core.base cimport Bytes, bytes_at, cell_at, compare, i64, load64
+from ..core.memory cimport Buffer, append_padded, reserve, to_str
+from .prefix cimport enters_group, without_prefix
 from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
 
 cdef extern from "Python.h":
@@ -33,19 +34,22 @@ def items(Run run not None):
         yield item
 
 
-def columns(Run run not None):
+def columns(Run run not None, *, bint drop_prefixes=False):
     """Return Arrow's buffers: the offsets of the keys, their text, and the counts."""
     cdef Buffer offsets = Buffer(), text = Buffer(), numbers = Buffer()
     cdef i64* ends = <i64*>reserve(offsets, 8 * run.n_records + 8)
     cdef i64* counted = <i64*>reserve(numbers, 8 * run.n_records)
     cdef Cursor cursor = run.cursor()
     cdef Record record
+    cdef Bytes prefix = bytes_at(NULL, 0)
     cdef size_t i = 0
     with nogil:
         reserve(text, run.size)
         ends[0] = 0
         while advance(&cursor, &record):
-            append(text, record.key)
+            if drop_prefixes:
+                enters_group(record.key, &prefix)
+            append_padded(text, without_prefix(record.key, prefix))
             counted[i] = record.count
             i += 1
             ends[i] = text.size

@@ -19,7 +19,7 @@ Between calls to `next_group`, these hold:
 """
 
 from ..core.base cimport byte_swap, bytes_at, load_up_to_8, prefetch, shared_start
-from ..core.memory cimport append, reserve
+from ..core.memory cimport append, reserve, to_bytes
 from .run cimport Run, RunWriter, advance, put_key
 
 cdef enum:
@@ -143,6 +143,14 @@ cdef class Merger:
                     put_key(out, group.key, group.count, size)
                     for i in range(group.n_payloads):
                         out.put_payload(group.payloads[i])
+
+    def each_payload(self):
+        """Yield a copy of each payload."""
+        cdef Group group
+        cdef size_t i
+        while self.next_group(&group):
+            for i in range(group.n_payloads):
+                yield to_bytes(group.payloads[i])
 
     def payloads_in(self, size_t block_size):
         """Yield all the payloads end to end, in blocks that are each valid until the next."""

@@ -28,8 +28,9 @@ cdef inline int append_prefix(Buffer out, Bytes group) except -1 nogil:
     return 0
 
 
-cdef inline int append_group(Buffer out, Bytes prefix) except -1 nogil:
-    """Append the text of the group that has this prefix."""
+cdef inline int set_to_group(Buffer out, Bytes prefix) except -1 nogil:
+    """Make a buffer hold just the text of the group that has this prefix."""
+    out.size = 0
     cdef u8* at = reserve(out, prefix.size)
     cdef const u8* byte = prefix.data
     cdef bint is_escaped

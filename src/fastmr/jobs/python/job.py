@@ -47,7 +47,7 @@ def map_reduce(
     setup: Callable[[], object] | None = None,
     params: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
-) -> Result:
+) -> Result[Any, Any]:
     """Run `mapper(record)` on each line, and `reducer(key, values)` on each key that it emits.
 
     Both yield or return `(key, value)` pairs, and either may be a class with `__call__` and
@@ -132,7 +132,7 @@ class ChainJob(MapReduceJob):
         for number, step in enumerate(self._later_steps, start=2):
             engine.progress.enter_step(number, n_steps)
             runs = output.store()
-            earlier = Result(Contents.in_memory(runs, output.record_type, counters={}))
+            earlier = Result[Any, Any](Contents.in_memory(runs, output.record_type, counters={}))
             job = MapReduceJob(earlier, step, chunk_size=self.resources.chunk_size)
             output = job.run(engine)
             self.take(Outcome([], job.counters))

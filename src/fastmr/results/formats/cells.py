@@ -14,14 +14,18 @@ from ...errors import OutputError, brief
 Cell = tuple[str, bool]  # text, and whether it is plain text rather than a number or JSON
 
 
-def describe(style: str, encoded_key: bytes, encoded_value: bytes) -> tuple[Cell, Cell]:
-    key = decode(encoded_key)
+def describe(style: str, encoded_key: bytes, encoded_value: bytes | None) -> Cell:
+    """Return the cell of a pair's value or, if none is given, of its key."""
     try:
-        cells = _key_cell(key, style), _cell(decode(encoded_value), style)
-        (cells[0][0] + cells[1][0]).encode()
+        if encoded_value is None:
+            cell = _key_cell(decode(encoded_key), style)
+        else:
+            cell = _cell(decode(encoded_value), style)
+        cell[0].encode()
     except (TypeError, ValueError, RecursionError) as error:
-        raise OutputError(f"the key {brief(key)} cannot be written as {style}: {error}") from None
-    return cells
+        key = brief(decode(encoded_key))
+        raise OutputError(f"the key {key} cannot be written as {style}: {error}") from None
+    return cell
 
 
 def has_line_break(key: Any, value: Any) -> bool:

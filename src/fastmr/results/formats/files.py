@@ -83,10 +83,9 @@ def save(output: Output, path: str) -> None:
 
 def rendered(output: Output, output_format: OutputFormat) -> Iterator[Data]:
     """Yield the text that the tasks render, as whole lines, for this process alone to write."""
-    columns = output.record_type.columns
-    header = f"\ufeff{','.join(columns)}\r\n" if output_format.style == "csv" else ""
+    header = output.record_type.header(output_format.style)
     if header or not output.key_ranges:
-        yield compress(header.encode(), output_format.compression)
+        yield compress(header, output_format.compression)
     yield from output.map(partial(_render, output.record_type, output_format), costs.RENDER)
 
 
@@ -101,4 +100,4 @@ def show(output: Output, terminal: BinaryIO) -> None:
 def _render(
     record_type: RecordType, output_format: OutputFormat, _: Workspace, __: int, run: Run
 ) -> Data:
-    return compress(record_type.lines(run, output_format.style)[0], output_format.compression)
+    return compress(record_type.lines(run, output_format.style), output_format.compression)

@@ -5,19 +5,13 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._kernels.runs.run import Run, RunWriter
-from ...engine import Engine, costs
+from ...engine import Engine
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
-from ...engine.workspace import Workspace
 from ...errors import OptionError, whole_number
 from ...storage import store_for
-from ..output import Output
-from . import files
-from .text import RecordType
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
@@ -91,28 +85,3 @@ def partitions(engine: Engine, runs: Iterable[StoredRun], n_parts: int) -> list[
         if key_range.low:
             found[int.from_bytes(key_range.low[:4], "big")].key_ranges.append(key_range)
     return found
-
-
-def save_parts(output: Output, folder: str, n_parts: int) -> None:
-    """Write into a folder that `output_folder` has claimed."""
-    engine = output.engine
-    if n_parts == 1 and engine.shares_files:
-        files.save(output, f"{folder}/part-r-00000")
-    else:
-        runs = output.map(partial(_partition, output.record_type, n_parts), costs.RENDER)
-        list(engine.run(partial(_write, folder), partitions(engine, runs, n_parts)))
-
-
-def _partition(
-    record_type: RecordType, n_parts: int, workspace: Workspace, _: int, run: Run
-) -> StoredRun:
-    def fill(out: RunWriter) -> None:
-        for number, lines in enumerate(record_type.lines(run, "tsv", n_parts)):
-            if lines:
-                out.add(prefix_of(number), 1, lines)
-
-    return workspace.write_run(fill)
-
-
-def _write(folder: str, _: Workspace, partition: Partition) -> None:
-    write_part(f"{folder}/part-r-{partition.number:05}", partition.blocks({}))

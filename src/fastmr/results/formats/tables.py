@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from bisect import bisect
-from collections.abc import Iterable
-from datetime import datetime, time, timedelta
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ... import extras
-from ..._kernels.objects.keys import plain
 from ..._kernels.runs.export import columns
+from ..._kernels.runs.grouped import group_column
 from ...engine import costs
 from ...engine.workspace import Workspace
-from ...errors import OutputError, brief
+from ...errors import OutputError
 from ..output import Output
 from .text import RecordType
 
@@ -21,30 +19,34 @@ if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
     from ..._kernels.runs.run import Run
 
-Place = tuple[Any, ...]
-
 
 def to_arrow(runs: Iterable[Run], record_type: RecordType) -> Any:
     pa = extras.need("pyarrow")
-    tables = [
-        _counts_table(columns(run)) if record_type.is_counts else _pairs_table(run, record_type)
-        for run in runs
-    ]
+    tables = [table_of(run, record_type) for run in runs]
     schema = _common_schema([table.schema for table in tables], record_type)
     return pa.concat_tables([schema.empty_table(), *(_cast(table, schema) for table in tables)])
 
 
-def write_parquet(output: Output, file: BinaryIO) -> None:
-    """Write a row group for each key range. Pairs are read twice, first for their types."""
-    record_type = output.record_type
+def table_of(run: Run, record_type: RecordType) -> Any:
     if record_type.is_counts:
-        schema = _common_schema([], record_type)
-        # Unless there is more to do, a worker's pipe would cost more than the work.
-        tables: Iterable[Any] = map(_counts_table, output.map(_columns, cost=0))
+        return _counts_table(record_type, _counts_buffers(record_type, run))
+    from .pair_tables import plain_table, table_of_objects
+
+    return plain_table(run, record_type) or table_of_objects(run, record_type)
+
+
+def write_parquet(output: Output, file: BinaryIO) -> None:
+    """Write a row group for each key range."""
+    record_type, (schema, cost) = output.record_type, schema_of(output)
+    if record_type.is_counts:  # so that workers need not import Arrow
+        buffers = output.map(partial(_apply, partial(_counts_buffers, record_type)), cost)
+        write_tables(map(partial(_counts_table, record_type), buffers), schema, file)
     else:
-        schemas = output.map(partial(_schema, record_type), costs.PYTHON_OBJECTS)
-        schema = _common_schema(list(schemas), record_type)
-        tables = output.map(partial(_table, record_type), costs.PYTHON_OBJECTS)
+        tables = output.map(partial(_apply, partial(table_of, record_type=record_type)), cost)
+        write_tables(tables, schema, file)
+
+
+def write_tables(tables: Iterable[Any], schema: Any, file: BinaryIO) -> None:
     try:
         with extras.need("pyarrow.parquet").ParquetWriter(
             file, schema, use_dictionary=False, write_page_checksum=True
@@ -55,112 +57,60 @@ def write_parquet(output: Output, file: BinaryIO) -> None:
         raise OutputError(f"Parquet has no form for these pairs: {error}") from None
 
 
-def _columns(_: Workspace, __: int, run: Run) -> tuple[Data, Data, Data]:
-    return columns(run)
+def schema_of(output: Output) -> tuple[Any, float]:
+    """Return the schema that fits all of an output, and what its tables cost to make.
+
+    Where a kernel makes them, that is 0, since a worker's pipe would cost more than the work.
+    """
+    record_type = output.record_type
+    if record_type.is_counts:
+        return _common_schema([], record_type), 0
+    cost, schemas = 0, list(output.map(partial(_plain_schema, record_type), cost=0))
+    if any(schema is None for schema in schemas):
+        cost = costs.PYTHON_OBJECTS
+        schemas = list(output.map(partial(_schema, record_type), cost))
+    return _common_schema(schemas, record_type), cost
 
 
-def _table(record_type: RecordType, _: Workspace, __: int, run: Run) -> Any:
-    return _pairs_table(run, record_type)
+def _apply(function: Callable[[Run], Any], _: Workspace, __: int, run: Run) -> Any:
+    return function(run)
+
+
+def _plain_schema(record_type: RecordType, _: Workspace, __: int, run: Run) -> Any:
+    from .pair_tables import plain_table
+
+    table = plain_table(run, record_type)
+    return None if table is None else table.schema
 
 
 def _schema(record_type: RecordType, _: Workspace, __: int, run: Run) -> Any:
-    return _pairs_table(run, record_type).schema
+    return table_of(run, record_type).schema
 
 
-def _counts_table(buffers: tuple[Data, Data, Data]) -> Any:
+def _counts_buffers(record_type: RecordType, run: Run) -> list[Data]:
+    """Return the offsets and the text of each column of strings, and then the counts."""
+    groups = group_column(run) if record_type.is_grouped else ()
+    return [*groups, *columns(run, drop_prefixes=record_type.is_grouped)]
+
+
+def _counts_table(record_type: RecordType, buffers: list[Data]) -> Any:
     pa = extras.need("pyarrow")
-    offsets, text, counts = map(pa.py_buffer, buffers)
+    *strings, counts = map(pa.py_buffer, buffers)
     n = len(counts) // 8
-    return pa.table(
-        {
-            "key": pa.Array.from_buffers(pa.large_string(), n, [None, offsets, text]),
-            "count": pa.Array.from_buffers(pa.int64(), n, [None, counts]),
-        }
-    )
-
-
-def _pairs_table(run: Run, record_type: RecordType) -> Any:
-    pa = extras.need("pyarrow")
-    pairs = list(record_type.items(run))
-    unfit = (pa.ArrowException, TypeError, ValueError, OverflowError)
-
-    def table_of(pairs: list[tuple[Any, Any]]) -> Any:
-        fields = _Fields(in_nanoseconds=set())
-        columns = fields.columns(pairs)
-        if fields.in_nanoseconds:  # the earlier times in those places have to be so too
-            columns = _Fields(fields.in_nanoseconds).columns(pairs)
-        return pa.table(columns, record_type.columns)
-
-    def is_unfit(last: int) -> bool:
-        try:
-            table_of(pairs[: last + 1])
-        except unfit:
-            return True
-        return False
-
-    try:
-        return table_of(pairs)
-    except unfit as error:
-        key, _ = pairs[bisect(range(len(pairs)), False, key=is_unfit)]
-        message = f"the key {brief(key)} or its value does not fit a column: {error}"
-        raise OutputError(message) from None
-
-
-class _Fields:
-    """Turns values into what Arrow takes, and keeps it from changing one type into another.
-
-    A place is the path to a field. Those `in_nanoseconds` hold times too fine for Python's types.
-    """
-
-    def __init__(self, in_nanoseconds: set[Place]) -> None:
-        self.in_nanoseconds = in_nanoseconds
-        self._types: dict[Place, Any] = {}
-
-    def columns(self, pairs: list[tuple[Any, Any]]) -> list[list[Any]]:
-        return [[self._field(pair[i], (i,)) for pair in pairs] for i in (0, 1)]
-
-    def _field(self, thing: Any, place: Place) -> Any:
-        python_type = type(thing)
-        if python_type.__module__ == "numpy":
-            thing = plain(thing[()]) if not thing.ndim else thing.tolist()
-            python_type = type(thing)
-            if python_type.__module__ == "numpy" and thing.dtype.kind in "mM":
-                self.in_nanoseconds.add(place)
-                python_type = datetime if thing.dtype.kind == "M" else timedelta
-        if thing is None:
-            return None
-        zone = getattr(thing, "tzinfo", None)
-        field_type = float if python_type is int else python_type, zone is None
-        if self._types.setdefault(place, field_type) != field_type:
-            raise TypeError(f"{brief(thing, 40)} is not of the type of those before it")
-        if isinstance(thing, (set, frozenset)) or (zone and isinstance(thing, time)):
-            raise TypeError(f"Arrow has no type for {brief(thing, 40)}")
-        if self.in_nanoseconds and place in self.in_nanoseconds:
-            return _in_nanoseconds(thing, "M" if python_type is datetime else "m")
-        if isinstance(thing, tuple):  # its items need not be of one type, so it cannot be a list
-            names = getattr(thing, "_fields", None) or [f"f{i}" for i in range(len(thing))]
-            thing = dict(zip(names, thing, strict=True))
-        if isinstance(thing, dict):
-            return {name: self._field(item, (*place, name)) for name, item in thing.items()}
-        if isinstance(thing, list):
-            return [self._field(item, (*place, None)) for item in thing]
-        return thing
-
-
-def _in_nanoseconds(moment: Any, type_code: str) -> Any:
-    import numpy
-
-    given = numpy.array(moment, f"{type_code}8")[()]
-    converted = given.astype(f"{type_code}8[ns]")
-    if converted.astype(given.dtype) != given:
-        raise ValueError(f"{moment} cannot be held in nanoseconds")
-    return converted
+    arrays = [
+        pa.Array.from_buffers(pa.large_string(), n, [None, offsets, text])
+        for offsets, text in zip(strings[::2], strings[1::2], strict=True)
+    ]
+    arrays.append(pa.Array.from_buffers(pa.int64(), n, [None, counts]))
+    return pa.table(arrays, record_type.columns)
 
 
 def _common_schema(schemas: list[Any], record_type: RecordType) -> Any:
     pa = extras.need("pyarrow")
-    types = (pa.large_string(), pa.int64()) if record_type.is_counts else (pa.null(), pa.null())
-    empty = pa.schema(zip(record_type.columns, types, strict=True))
+    types = {"group": pa.large_string(), "key": pa.large_string(), "count": pa.int64()}
+    empty = pa.schema(
+        (name, types[name] if record_type.is_counts else pa.null()) for name in record_type.columns
+    )
     try:
         return pa.unify_schemas([empty, *schemas], promote_options="permissive")
     except pa.ArrowException as error:

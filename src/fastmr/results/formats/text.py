@@ -1,7 +1,8 @@
-"""Reads a result's records, counts or pairs, as Python objects and as lines of text."""
+"""Reads a result's records, of any type, as Python objects and as lines of text."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ...errors import LineBreak, OutputError, brief
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
+    from ..._kernels.formats.render import Describe
     from ..._kernels.runs.run import Run
 
 
@@ -17,29 +19,38 @@ class RecordType(NamedTuple):
     """Says what the records of a result are."""
 
     is_counts: bool
+    is_grouped: bool = False  # then each key starts with its group's prefix: see runs/prefix.pxd
     classes: Any = None  # a Shipment of the user's classes, which its values may need
 
     @property
     def columns(self) -> list[str]:
-        return ["key", "count" if self.is_counts else "value"]
+        return ["group"] * self.is_grouped + ["key", "count" if self.is_counts else "value"]
 
-    def items(self, run: Run) -> Any:
+    def items(self, run: Run) -> Iterator[tuple[Any, Any]]:
+        """Yield each key with its count or value. With groups, a key is `(group, key)`."""
+        if self.is_grouped:
+            from ..._kernels.runs import grouped
+
+            return grouped.items(run)
         if self.is_counts:
-            from ..._kernels.runs.export import items
+            from ..._kernels.runs import export
 
-            return items(run)
+            return export.items(run)
         from ..._kernels.objects.pairs import pairs
 
         return pairs(run)
 
-    def lines(self, run: Run, style: str = "tsv", n_parts: int = 1) -> list[Data]:
-        """Render a run as "tsv", "csv" or "jsonl", for each of Hadoop's partitions."""
+    def header(self, style: str) -> bytes:
+        """Return what comes before the lines. Spreadsheets need a BOM to take CSV for UTF-8."""
+        return f"\ufeff{','.join(self.columns)}\r\n".encode() if style == "csv" else b""
+
+    def lines(self, run: Run, style: str = "tsv") -> Data:
+        """Render a run as "tsv", "csv" or "jsonl"."""
+        renderer = Renderer(style)
         try:
             if self.is_counts:
-                return Renderer(style).lines(run, n_parts)
-            from .cells import describe
-
-            return Renderer(style).lines(run, n_parts, partial(describe, style))
+                return renderer.groups(run) if self.is_grouped else renderer.counts(run)
+            return renderer.pairs(run, self.describer(style))
         except LineBreak:
             from .cells import has_line_break
 
@@ -49,5 +60,13 @@ class RecordType(NamedTuple):
                 f"save as .jsonl instead"
             ) from None
 
+    @staticmethod
+    def describer(style: str) -> Describe:
+        """Return what spells the keys and values that the kernels leave to Python."""
+        from .cells import describe
+
+        return partial(describe, style)
+
 
 COUNTS = RecordType(is_counts=True)
+GROUPS = RecordType(is_counts=True, is_grouped=True)

@@ -1,0 +1,16 @@
+from ..core.memory import Data
+from ..runs.run import Run
+from .render import Describe
+
+def by_hash(
+    run: Run,
+    *,
+    n_parts: int,
+    is_grouped: bool,
+    describe: Describe | None,
+    folders: Data,
+    n_folders: int,
+) -> dict[int, Data]: ...
+def by_range(
+    run: Run, *, ends: list[int], is_grouped: bool, start: int, n_carried: int
+) -> dict[int, Data]: ...

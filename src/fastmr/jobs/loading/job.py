@@ -1,0 +1,141 @@
+"""Finds the files that `load` reads, and shares them among tasks."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ..._kernels.scan.scanners import LINE_CUTS
+from ...engine import Engine, costs
+from ...engine.base import Batch
+from ...engine.runs import StoredRun
+from ...engine.shuffle import as_chain, shuffle
+from ...errors import InputError
+from ...inputs.plan import SplitPolicy
+from ...inputs.reader import Reader, Split
+from ...inputs.splits import FileRange, WholeFile
+from ...results.counts import Counts, check_total
+from ...results.formats.text import COUNTS, GROUPS, RecordType
+from ...results.groups import Groups, counted
+from ...results.output import Output
+from ...storage import File, store_for
+from ..base import Options, ResultJob
+from .task import LoadTask, has_groups, style_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+PARQUET_EXPANSION = 4
+HEAD_SIZE = 1 << 12
+
+Paths: TypeAlias = "str | os.PathLike[str] | Iterable[Paths]"
+
+
+def load(path: Paths, **options: Unpack[Options]) -> Counts | Groups:
+    """Read the counts that `save` or `save_parts` wrote, or those in Hadoop's part files.
+
+    The counts of a list of paths are added up. Files that have a column `group` give `Groups`.
+
+    >>> counts = fastmr.word_count("book.txt")
+    >>> counts.save("counts.csv")
+    >>> fastmr.load("counts.csv") == counts
+    True
+    """
+    return counted(LoadJob(list(_flattened(path)), **options).finish())
+
+
+def _flattened(paths: Paths) -> Iterator[str]:
+    if isinstance(paths, (str, bytes, os.PathLike)):
+        yield os.fsdecode(paths)
+    else:
+        for member in paths:
+            yield from _flattened(member)
+
+
+class LoadJob(ResultJob):
+    def __init__(self, paths: list[str], **options: Any) -> None:
+        folders = [path for path in paths if store_for(path).is_folder(path)]
+        for path in folders:
+            if not store_for(path).exists(f"{path.rstrip('/')}/_SUCCESS"):
+                raise InputError(f"{path}: there is no _SUCCESS, so the job may not have finished")
+        super().__init__(paths, **options)
+        self._splits: list[Split] = []
+        for index, splits in groupby(self.sources.splits, lambda split: split.source_index):
+            path, found = paths[index], list(splits)
+            self._splits += _parts_among(found, path) if path in folders else found
+
+    @property
+    def splits(self) -> list[Split]:
+        return self._splits
+
+    @property
+    def inputs(self) -> list[File]:
+        return []  # saving counts over those that they came from loses nothing
+
+    def run(self, engine: Engine) -> Output:
+        """Saved keys are sorted, so tasks that take them in order may leave nothing to merge."""
+        record_type = self._record_type()
+        runs = self._read(engine, record_type)
+        check_total(total := sum(run.total for run in runs))
+        self.counters["map_output_records"] = total
+        if (chain := as_chain(engine, runs)) is None:
+            return Output(engine, shuffle(engine, runs), record_type, self.counters)
+        n_keys = sum(run.n_records for run in chain)
+        self.counters.update(reduce_input_groups=n_keys, reduce_output_records=n_keys)
+        return Output.of_runs(engine, chain, record_type)
+
+    def _record_type(self) -> RecordType:
+        """Go by the first file that names its columns. The others then have to agree with it."""
+        reader = Reader(self.input_format, LINE_CUTS, advance=lambda _: None, step=HEAD_SIZE)
+        for split in self.splits:
+            if (is_grouped := has_groups(split, reader)) is not None:
+                return GROUPS if is_grouped else COUNTS
+        return COUNTS
+
+    def _read(self, engine: Engine, record_type: RecordType) -> list[StoredRun]:
+        task = LoadTask(
+            self.input_format,
+            record_type,
+            tsv_files={s.name: s for s in self.splits if style_of(s) == "tsv" and s.size >= 0},
+            max_held_bytes=engine.max_range_bytes * 3 // 2,  # they shrink to a key range's run
+        )
+        if any(style_of(split) in ("csv", "parquet") for split in self.splits):
+            batches = [Batch([part]) for split in self.splits for part in _shares(split, engine)]
+            return self.await_maps(engine, engine.run_each(task.run, batches, costs.LOAD))
+        policy = SplitPolicy(
+            min_task_bytes=engine.min_task_bytes // costs.LOAD,
+            max_task_bytes=engine.max_task_bytes,
+            max_split_bytes=engine.max_task_bytes,
+            tasks_per_worker=1,
+            is_ordered=True,
+        )
+        return self.map(engine, task.run, policy, LINE_CUTS, costs.LOAD)
+
+
+def _parts_among(splits: list[Split], folder: str) -> list[Split]:
+    parts = [split for split in splits if os.path.basename(split.name).startswith("part-")]
+    if not parts:
+        raise InputError(f"{folder}: the folder has no part files")
+    numbers: dict[str, set[int]] = {}  # in the folder, or in each of its subfolders
+    for part in parts:
+        if match := re.fullmatch(r"(.*)part-r-([0-9]+)[^/]*", part.name, re.DOTALL):
+            numbers.setdefault(match[1], set()).add(int(match[2]))
+    for start, found in numbers.items():
+        if lost := set(range(len(found))) - found:
+            raise InputError(f"{start}part-r-{min(lost):05} is missing")
+    return parts
+
+
+def _shares(split: Split, engine: Engine) -> list[Split]:
+    """Cut a Parquet file among the workers. A CSV file has no place that is safe to cut at."""
+    assert isinstance(split, WholeFile)
+    if style_of(split) != "parquet":
+        return [split]
+    size = split.file.size
+    n = max(
+        1, min(engine.n_workers, size * PARQUET_EXPANSION * costs.LOAD // engine.min_task_bytes)
+    )
+    return [FileRange(split.file, 0, size * i // n, size * (i + 1) // n) for i in range(n)]

@@ -1,0 +1,70 @@
+"""Makes counts from other counts, in tasks that each take a range of keys."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+from .._kernels.runs import algebra
+from .._kernels.runs.run import Run
+from ..engine import Engine, costs
+from ..engine.runs import KeyRange, StoredRun
+from ..engine.shuffle import cut, shuffle
+from ..engine.workspace import Workspace
+from ..filters import Filters
+from .output import Output
+
+
+class _Operands(NamedTuple):
+    """The same range of keys in the counts on either side of an operator."""
+
+    left: KeyRange
+    right: KeyRange
+
+    @property
+    def size(self) -> int:
+        return self.left.size  # each has the size of both
+
+    def __str__(self) -> str:
+        return str(self.left)
+
+
+def combined(
+    engine: Engine, left: list[StoredRun], operator: str, right: list[StoredRun]
+) -> list[StoredRun]:
+    """Apply "+", "-", "&" or "|" to each key's two counts."""
+
+    def side(runs: list[StoredRun], both: KeyRange) -> KeyRange:
+        holders = [run.holder for run in runs if run.overlaps(both.low, both.high)]
+        return both._replace(holders=holders)
+
+    works = [_Operands(side(left, both), side(right, both)) for both in cut(engine, [left, right])]
+    return list(engine.run(partial(_combine, operator), works, costs.MERGE))
+
+
+def _combine(operator: str, workspace: Workspace, operands: _Operands) -> StoredRun:
+    left, right = operands
+    fill = partial(algebra.combine, left.merger(), ord(operator), right.merger())
+    return workspace.write_run(fill)._replace(low=left.low, high=left.high)
+
+
+def filtered(counts: Output, filters: Filters, min_count: int) -> list[StoredRun]:
+    """Keep the keys that pass the filters, and then have `min_count`."""
+    if filters.lower:  # which changes the keys' order, and may join them
+        runs = counts.map(partial(_refine, filters), costs.RANK)
+        key_ranges = [keys._replace(min_count=min_count) for keys in shuffle(counts.engine, runs)]
+        return Output(counts.engine, key_ranges, counts.record_type, counters={}).store()
+    cost = costs.PYTHON_OBJECTS if filters.matching else costs.MERGE
+    runs = counts.map(partial(_select, filters, min_count), cost)
+    return [
+        run._replace(low=keys.low, high=keys.high)
+        for run, keys in zip(runs, counts.key_ranges, strict=True)
+    ]
+
+
+def _refine(filters: Filters, workspace: Workspace, _: int, run: Run) -> StoredRun:
+    return workspace.write_run(partial(algebra.refine, run, filters.key_filter()))
+
+
+def _select(filters: Filters, min_count: int, workspace: Workspace, _: int, run: Run) -> StoredRun:
+    return workspace.write_run(partial(algebra.select, run, filters.key_filter(), min_count))

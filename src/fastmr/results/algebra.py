@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from .._kernels.runs import algebra
-from .._kernels.runs.run import Run
+from .._kernels.runs.run import Run, RunWriter
 from ..engine import Engine, costs
 from ..engine.runs import KeyRange, StoredRun
 from ..engine.shuffle import cut, shuffle
@@ -55,7 +55,10 @@ def filtered(counts: Output, filters: Filters, min_count: int) -> list[StoredRun
         key_ranges = [keys._replace(min_count=min_count) for keys in shuffle(counts.engine, runs)]
         return Output(counts.engine, key_ranges, counts.record_type, counters={}).store()
     cost = costs.PYTHON_OBJECTS if filters.matching else costs.MERGE
-    runs = counts.map(partial(_select, filters, min_count), cost)
+    # Stopwords go as a sorted run, since a walk beside it is far quicker than asking Python's set.
+    algebra.write_items(((word, 1) for word in filters.stopwords), stopwords := RunWriter())
+    others = filters._replace(stopwords=frozenset())
+    runs = counts.map(partial(_select, others, bytes(stopwords.finish()), min_count), cost)
     return [
         run._replace(low=keys.low, high=keys.high)
         for run, keys in zip(runs, counts.key_ranges, strict=True)
@@ -66,5 +69,8 @@ def _refine(filters: Filters, workspace: Workspace, _: int, run: Run) -> StoredR
     return workspace.write_run(partial(algebra.refine, run, filters.key_filter()))
 
 
-def _select(filters: Filters, min_count: int, workspace: Workspace, _: int, run: Run) -> StoredRun:
-    return workspace.write_run(partial(algebra.select, run, filters.key_filter(), min_count))
+def _select(
+    filters: Filters, stopwords: bytes, min_count: int, workspace: Workspace, _: int, run: Run
+) -> StoredRun:
+    select = partial(algebra.select, key_filter=filters.key_filter(), stopwords=Run(stopwords))
+    return workspace.write_run(partial(select, run, min_count=min_count))

@@ -39,16 +39,24 @@ def combine(Merger left not None, u8 operator, Merger right not None, RunWriter 
                 has_b = right.next_group(&b)
 
 
-def select(Run run not None, KeyFilter key_filter, u64 min_count, RunWriter out not None):
-    """Write the keys that have `min_count` and pass the filter, which may be None.
+def select(
+    Run run not None, RunWriter out not None, *, KeyFilter key_filter, Run stopwords not None,
+    u64 min_count,
+):
+    """Write the keys that have `min_count`, are no stopwords, and pass the filter if there is one.
 
     The filter must not change keys, since they have to stay in order.
     """
-    cdef Cursor cursor = run.cursor()
-    cdef Record record
-    cdef bint keeps_all = key_filter is None
+    cdef Cursor cursor = run.cursor(), words = stopwords.cursor()
+    cdef Record record, word
+    cdef bint has_word = advance(&words, &word)
+    cdef int order = 1
     while advance(&cursor, &record):  # with the GIL, which a filter may need for each key
-        if record.count >= min_count and (keeps_all or key_filter.passes(&record.key)):
+        while has_word and (order := compare(word.key, record.key)) < 0:
+            has_word = advance(&words, &word)
+        if record.count < min_count or has_word and order == 0:
+            continue
+        if key_filter is None or key_filter.passes(&record.key):
             put_key(out, record.key, record.count, 0)
 
 

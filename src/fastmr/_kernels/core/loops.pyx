@@ -211,6 +211,14 @@ cdef class LevelLoops(Loops):
             end = write_rare_positions(end, mask, at)
         return end - out
 
+    cdef void mark(self, Bytes text, ByteSet* wanted, u64* out) noexcept nogil:
+        cdef ByteSet fixed = wanted[0]  # a copy that the stores below cannot alias
+        cdef size_t at
+        for at in range(0, text.size + 1, 64):
+            prefetch(text.data + at + READ_AHEAD)
+            out[at // 64] = chunk_in(chunk_load(text.data + at), fixed.rows)
+        out[text.size // 64] |= ~within(text.size % 64)
+
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil:
         cdef u32* end = out
         cdef size_t at

@@ -30,6 +30,7 @@ cdef class Loops:
     cdef size_t count_line_ends(self, Bytes text) noexcept nogil
     cdef size_t find(self, Bytes text, Bytes needle) noexcept nogil
     cdef size_t members(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil
+    cdef void mark(self, Bytes text, ByteSet* wanted, u64* out) noexcept nogil
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil
     cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil
     cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil

@@ -54,6 +54,9 @@ cdef class Loops:
     cdef size_t members(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil:
         """Write the position of each wanted byte, and return how many there are."""
 
+    cdef void mark(self, Bytes text, ByteSet* wanted, u64* out) noexcept nogil:
+        """Write a bit for each byte, which is set if it is wanted. So are those past the end."""
+
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil:
         """Do as `members` does, and also want the first byte of each character beyond ASCII."""
 

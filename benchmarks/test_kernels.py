@@ -39,7 +39,7 @@ def run(text):
 def test_scan_and_count(benchmark, monkeypatch, text, tokens, level):
     monkeypatch.setenv("FASTMR_SIMD", level)
     counter, _ = benchmark(counted, text, tokens)
-    assert counter.n_lines == text.count(b"\n")
+    assert counter.n_records == text.count(b"\n")
 
 
 def test_sort(benchmark, text):

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from .contexts import context as context
     from .errors import Error as Error
     from .errors import JobError as JobError
-    from .inputs.streams import texts as texts
+    from .inputs.iterables import items as items
+    from .inputs.iterables import texts as texts
     from .jobs.counting.fields import field_count as field_count
     from .jobs.counting.words import word_count as word_count
     from .jobs.loading.job import load as load
@@ -30,14 +31,15 @@ _MODULES = {
     "Result": "results.result",
     "context": "contexts",
     "field_count": "jobs.counting.fields",
+    "items": "inputs.iterables",
     "load": "jobs.loading.job",
     "map_reduce": "jobs.python.job",
-    "texts": "inputs.streams",
+    "texts": "inputs.iterables",
     "word_count": "jobs.counting.words",
 }
 __all__ = [
     "Counts", "Error", "Groups", "JobError", "Result", "__version__", "context", "field_count",
-    "load", "map_reduce", "texts", "word_count",
+    "items", "load", "map_reduce", "texts", "word_count",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

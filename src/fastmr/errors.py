@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 REDUCER_SIGNATURE = (
     "a reducer is called as reducer(key, values), where values is an iterator, and yields "
@@ -24,6 +25,10 @@ class Error(Exception):
 
 class OptionError(Error, ValueError):
     """An option that is wrong, alone or with another. Messages put its name in backticks."""
+
+
+class SourceError(Error, TypeError):
+    """Something that was given as a source, and is none."""
 
 
 class InputError(Error, ValueError):
@@ -88,6 +93,21 @@ class RecordFailed(LineFault):
 
     def placed(self, place: str) -> Error:
         return JobError.caused_by(self.__cause__, f"{self.cause} on {place}: {brief(self.record)}")
+
+
+class RowFault(NamedTuple):
+    """What a parser found wrong with one row. It goes on, since the row may never be asked for."""
+
+    cause: str
+    may_skip: bool = True  # under `max_bad_records`
+    n_lines_down: int = 0  # from the first line of the row
+
+
+def holds_objects(column: str, keys: Iterable[str]) -> str:
+    """Say that a column has objects where text was wanted."""
+    names = list(keys)
+    example = f". Name one of them, as in {brief(f'{column}.{names[-1]}', 80)}" if names else ""
+    return f"the column {column!r} holds an object, with the keys {brief(names, 600)}{example}"
 
 
 class KeyFailed(Exception):

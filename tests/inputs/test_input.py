@@ -32,7 +32,8 @@ from helpers import (
 )
 
 import fastmr
-from fastmr.inputs.streams import Strings
+from fastmr.inputs.iterables import Strings
+from fastmr.inputs.options import InputFormat
 from fastmr.storage import compression
 
 COMPRESS = {
@@ -151,7 +152,7 @@ def test_process_substitution():
     ],
 )  # fmt: skip
 def test_texts(column):
-    counts = fastmr.field_count(fastmr.texts(column(["a\nb", None, "a\r", "\nc"])))
+    counts = fastmr.field_count(fastmr.texts(column(["a\nb", None, "a\r", "\nc"])), records="line")
     assert counts == {"a": 2, "b": 1, "c": 1}
 
 
@@ -290,7 +291,7 @@ def test_the_bom_of_another_encoding_is_named(encoding):
         (write("a.jsonl", data), {"column": "text"}),
         (io.BytesIO(data), {}),
     ]:
-        with pytest.raises(fastmr.Error, match=f"{family.upper()} BOM, so use --encoding {family}"):
+        with pytest.raises(fastmr.Error, match=f"{family.upper()} BOM, so use `encoding` {family}"):
             fastmr.word_count(source, **options)
     assert fastmr.word_count("a.txt", encoding=family) == {"text": 999, "é": 999}
 
@@ -333,9 +334,9 @@ CELLS = {"007": 1, "NA": 1, "two": 1, 'lines, "here"; too': 1}
     ],
 )
 def test_csv_as_spreadsheets_save_it(contents):
-    assert fastmr.field_count(write("a.csv", contents), column="text") == CELLS
+    assert fastmr.field_count(write("a.csv", contents), column="text", records="line") == CELLS
     path = write("b.csv", contents.encode("utf-16").replace(b"\xff\xfe\xff\xfe", b"\xff\xfe"))
-    assert fastmr.field_count(path, column="text", encoding="utf-16") == CELLS
+    assert fastmr.field_count(path, column="text", records="line", encoding="utf-16") == CELLS
 
 
 def test_a_first_cell_that_starts_like_a_bom():
@@ -345,7 +346,7 @@ def test_a_first_cell_that_starts_like_a_bom():
 def test_csv_cells_that_span_batches():
     row = '5" disk,"' + "a line\n" * 999 + 'end"\n'
     counts = fastmr.field_count(write("a.csv", "size,text\n" + row * 700), column="text")
-    assert counts == {"a line": 999 * 700, "end": 700}
+    assert counts == {"a line\n" * 999 + "end": 700}
 
 
 @pytest.mark.parametrize(
@@ -371,7 +372,7 @@ def test_csv_cells_that_span_batches():
         ],
         ("a.json", '[{"text": "a"}]', "line 1: it is not one JSON object"),
         ("a.parquet", "text", "not Parquet"),
-        ("a.txt", "text", "needs a file named"),
+        ("a.txt", "text", "Give `format`"),
     ],
 )
 def test_a_column_that_cannot_be_read(name, contents, cause):
@@ -422,8 +423,9 @@ REPEATS = {
 
 @pytest.mark.parametrize("column", REPEATS)
 def test_repeated_cells_in_memory_are_spelt_out_a_few_at_a_time(column):
-    reader = SimpleNamespace(advance=lambda _: None)
-    sizes = list(map(len, Strings(fastmr.texts(REPEATS[column]()), 0).text(reader).chunks))
+    reader = SimpleNamespace(advance=lambda _: None, input_format=InputFormat.of("tokens"), step=1)
+    batches = Strings(fastmr.texts(REPEATS[column]()), 0).records(reader)
+    sizes = [len(records.values.text) for records in batches]
     assert sum(sizes) == 3000 * len(f"a\n{LONG_CELL}\n")
     assert max(sizes) < 4 << 20
 

@@ -4,8 +4,8 @@ import pytest
 from helpers import write
 
 from fastmr.inputs.decoding import Decoding
+from fastmr.inputs.options import InputFormat
 from fastmr.inputs.plan import Planner, SplitPolicy
-from fastmr.inputs.reader import InputFormat
 from fastmr.inputs.sources import Sources
 
 

@@ -10,11 +10,11 @@ import fastmr
 
 
 def words(text, **options):
-    return dict(fastmr.word_count(fastmr.texts([text]), **options))
+    return dict(fastmr.word_count(fastmr.texts([text]), records="line", **options))
 
 
 def fields(text, field=None, **options):
-    return dict(fastmr.field_count(fastmr.texts([text]), field, **options))
+    return dict(fastmr.field_count(fastmr.texts([text]), field, records="line", **options))
 
 
 @pytest.mark.parametrize(

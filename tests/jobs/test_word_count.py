@@ -124,6 +124,6 @@ def test_a_script_needs_no_main_guard():
 @pytest.mark.parametrize("options", [{}, {"workers": 2, "chunk_size": 1000}])
 def test_bad_bytes_name_the_file_the_line_and_the_ways_out(options):
     text = b"good\r\n" * 5000 + b"b\xffd\n"
-    with pytest.raises(fastmr.Error, match=r"input.txt, line 5001: .*--encoding.*--errors replace"):
+    with pytest.raises(fastmr.Error, match=r"input.txt, line 5001: .*`encoding`.*`errors` replace"):
         count(text, **options)
     assert count(text, errors="replace", **options) == {"good": 5000, "b\ufffdd": 1}

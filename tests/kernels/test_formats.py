@@ -93,8 +93,6 @@ def test_a_csv_column(rows, quoting):
 def test_a_json_column(cells, is_ascii):
     is_ascii |= any(re.search("[\ud800-\udfff]", cell or "") for cell in cells)
     rows = [json.dumps({"id": 1, "text": cell}, ensure_ascii=is_ascii) for cell in cells]
-    text = "".join(f"\n{json.loads(row)['text'] or ''}" for row in rows)
     counts = fastmr.field_count(write("a.jsonl", "\n".join(rows)), column="text", errors="replace")
-    assert counts == reference.field_count(
-        text.encode(errors="surrogatepass").decode(errors="replace")
-    )
+    read = (re.sub("[\ud800-\udfff]", "\ufffd", json.loads(row)["text"] or "") for row in rows)
+    assert counts == Counter(cell for cell in read if cell.strip(" \t\r\n"))

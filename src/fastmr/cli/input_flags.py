@@ -10,7 +10,12 @@ def add_input(parser: Parser) -> None:
     add = parser.group("input")
     add("--encoding", metavar="NAME", help="of the files (default: utf-8)")
     add("--errors", choices=["strict", "replace"], help="what bad bytes do (default: strict)")
-    add("--column", metavar="NAME", help="read this column of JSON Lines, Parquet, CSV or TSV")
+    add("--records", metavar="KIND", help="line (default), paragraph, file or, for a mapper, row")
+    add("--record-start", metavar="REGEX", help="a record starts at each line that holds it")
+    add("--column", metavar="NAME", action="append", help="of a table, as in meta.year; repeatable")
+    add("--format", metavar="KIND", help="jsonl, csv, tsv or parquet (default: by the suffix)")
+    add("--max-bad-records", metavar="N", type=int, help="skip up to N that cannot be read")
+    add("--limit", metavar="N", type=int, help="read only the first N records")
 
 
 def add_tokens(parser: Parser) -> None:
@@ -21,7 +26,7 @@ def add_tokens(parser: Parser) -> None:
         help="whitespace (default), single-space, ascii, words, chars or jieba",
     )
     add("--pattern", metavar="REGEX", help="count its matches, in place of --tokens")
-    add("--ngrams", metavar="N", type=int, help="count each N neighbours in a line")
+    add("--ngrams", metavar="N", type=int, help="count each N neighbours in a record")
     add("--user-dict", metavar="FILE", help="a dictionary for jieba")
 
 

@@ -10,6 +10,7 @@ from ..errors import LineFault
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
     from .._kernels.scan.cuts import Cuts
+    from .splits import FileRange
 
 BOM = b"\xef\xbb\xbf"
 MAX_RECORD = 256 << 20
@@ -33,6 +34,26 @@ class Block(NamedTuple):
     offset: int
     follows_bom: bool = False
     encoding: str | None = None
+
+    def after(self, position: int) -> Block:
+        """Return what follows a position in it."""
+        if not position:
+            return self
+        view = memoryview(self.data)
+        offset = self.offset + stored_size(view[:position], self.encoding)
+        return Block(view[position:], offset, encoding=self.encoding)
+
+
+class Place(NamedTuple):
+    """Where a record is, for a message. Its number counts from 0."""
+
+    name: str
+    number: int = 0
+    unit: str = "line"
+    range: FileRange | None = None  # in which the lines count, since those above it are not known
+
+    def moved(self, n: int) -> Place:
+        return Place(self.name, self.number + n, self.unit, self.range)
 
 
 def stored_size(text: Data, encoding: str | None) -> int:
@@ -71,7 +92,7 @@ def _recut(text: Text, cuts: Cuts) -> Iterator[memoryview]:
                 raise too_long()
             if first is None:
                 continue
-            yield _padded(unfinished)
+            yield padded(unfinished)
             view = view[first:]
         last = cuts.last(view)
         if last:
@@ -81,10 +102,10 @@ def _recut(text: Text, cuts: Cuts) -> Iterator[memoryview]:
         is_empty_file = text.starts_file and size == len(BOM) and unfinished == BOM
         if text.ends_file and unfinished[-1] not in b"\r\n" and not is_empty_file:
             unfinished += b"\n"
-        yield _padded(unfinished)
+        yield padded(unfinished)
 
 
-def _padded(text: bytearray) -> memoryview:
-    """Put padding behind the text, so that the counting kernel need not copy a long line."""
+def padded(text: bytearray) -> memoryview:
+    """Put padding behind the text, so that a kernel need not copy a long record."""
     text += PADDING
     return memoryview(text)[: -len(PADDING)]

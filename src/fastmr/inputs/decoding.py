@@ -6,7 +6,7 @@ import codecs
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from .._kernels.scan.cuts import count_line_ends, is_utf8
+from .._kernels.scan.cuts import count_line_ends, count_valid_lines
 from ..errors import LineFault, OptionError
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Decoding:
             for encoding, boms in WIDE_BOMS.items():
                 if bytes(head[:4]).startswith(boms):
                     raise LineFault(
-                        f"it starts with a {encoding.upper()} BOM, so use --encoding {encoding}"
+                        f"it starts with a {encoding.upper()} BOM, so use `encoding` {encoding}"
                     )
 
     def to_utf8(self, chunks: Iterable[Data]) -> Iterable[Data]:
@@ -67,15 +67,24 @@ class Decoding:
 
     def checked(self, block: Data) -> Data:
         """Return what `to_utf8` gave, once any bad bytes in it have been replaced or refused."""
-        try:
-            return block if is_utf8(block) else str(block, "utf-8", self.errors).encode()
-        except UnicodeDecodeError as error:
-            raise self.fault(count_line_ends(memoryview(block)[: error.start])) from None
+        if count_valid_lines(block) is not None:
+            return block
+        if (position := self.first_refused(block)) is not None:
+            raise LineFault(self.cause, count_line_ends(memoryview(block)[:position]))
+        return str(block, "utf-8", self.errors).encode()
 
-    def fault(self, line: int) -> LineFault:
-        """Make the error for bad bytes in a line of a block."""
-        return LineFault(
-            f"the text is not valid {self.encoding.upper()}. Name its encoding with --encoding, "
-            f"or use --errors replace",
-            line,
+    def first_refused(self, text: Data) -> int | None:
+        """Return the position of the first bad byte, unless such bytes are to be replaced."""
+        try:
+            str(text, "utf-8", self.errors)
+        except UnicodeDecodeError as error:
+            return error.start
+        return None
+
+    @property
+    def cause(self) -> str:
+        """What an error says of bad bytes."""
+        return (
+            f"the text is not valid {self.encoding.upper()}. Name its encoding with `encoding`, "
+            f"or use `errors` replace"
         )

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ..errors import LineFault
 from ..storage import store_for
 from ..storage.compression import HEAD_SIZE, refuse_packed
-from .reader import InputFormat, Split
-from .splits import FileRange, WholeFile, format_of
+from .options import InputFormat
+from .portions import Head, Share
+from .reader import Split
+from .splits import FileRange, WholeFile
+
+MAX_SHARED_BYTES = 1 << 20  # of a split that several tasks each read, to take some of its records
 
 
 class SplitPolicy(NamedTuple):
@@ -35,13 +40,21 @@ class Planner(NamedTuple):
     n_workers: int
     chunk_size: int | None  # the user's own size for a split
     may_spool_files: bool  # whether the caller may unpack a large file for the workers
+    has_slow_records: bool = False  # so that even a few are worth sharing among the workers
 
     @property
     def min_task_bytes(self) -> int:
+        if self.has_slow_records:
+            return 1
         return min(self.chunk_size or self.policy.min_task_bytes, self.policy.min_task_bytes)
 
     def stages(self, splits: Sequence[Split]) -> list[Stage]:
         """Plan the reading of whole files and streams. The stages keep the input's order."""
+        if self.input_format.limit is not None:
+            return [Stage([], [Head(splits, self.input_format.limit)])]
+        return self._stages(splits)
+
+    def _stages(self, splits: Sequence[Split]) -> list[Stage]:
         total = sum(split.size for split in splits if split.size > 0)
         n_tasks = self.n_workers * self.policy.tasks_per_worker
         n_tasks *= _ceiling(total, n_tasks * self.policy.max_task_bytes) or 1
@@ -52,6 +65,9 @@ class Planner(NamedTuple):
             parts = [split]
             if split.size > min_size and self.is_splittable(split):
                 parts = self.ranges(split, range(0, split.size, self._split_size(split, task_size)))
+            elif self.has_slow_records and task_size < split.size <= MAX_SHARED_BYTES:
+                n = _ceiling(split.size, task_size)
+                parts = [Share(split, number, n) for number in range(n)]
             elif split.size < 0 or (split.size > min_size and self._would_hold_up(split, total)):
                 groups[-1][1].append(split)
                 continue
@@ -62,13 +78,27 @@ class Planner(NamedTuple):
 
     def is_splittable(self, split: Split) -> bool:
         """Say whether a task can begin reading it in the middle."""
-        decoding, column = self.input_format.decoding, self.input_format.column
+        input_format, decoding = self.input_format, self.input_format.decoding
         if not isinstance(split, WholeFile) or split.compression or split.size < 0:
             return False
-        if self.policy.is_ordered:
-            return decoding.is_utf8 and column is None
-        has_header = format_of(split.name, self.input_format) in ("csv", "tsv")
-        return decoding.is_splittable and not has_header
+        file_format = input_format.format_of(split.name)
+        if file_format in ("csv", "tsv") or input_format.records == "file":
+            return False
+        if decoding.is_utf8 or file_format == "parquet":
+            return True
+        is_by_line = file_format == "jsonl" or input_format.reads_lines
+        return decoding.is_splittable and is_by_line and not self.policy.is_ordered
+
+    def tasks_of_short(self, parts: Iterator[Split]) -> tuple[list[list[Split]], Iterator[Split]]:
+        """Plan the parts of a stream like files, if it turns out short; or else return them all."""
+        first: list[Split] = []
+        size = 0
+        while self.has_slow_records and size <= MAX_SHARED_BYTES:
+            if (part := next(parts, None)) is None:
+                return self._stages(first)[0].tasks, parts
+            first.append(part)
+            size += part.size
+        return [], chain(first, parts)
 
     def ranges(self, split: Split, starts: Sequence[int]) -> list[Split]:
         """Cut a plain file at these offsets."""
@@ -76,7 +106,7 @@ class Planner(NamedTuple):
         file = split.file
         if len(starts) < 2:
             return [split]
-        if format_of(file.name, self.input_format) != "parquet":
+        if self.input_format.format_of(file.name) != "parquet":
             head = store_for(file.path).read(file, 0, min(file.size, HEAD_SIZE), HEAD_SIZE, False)
             try:
                 refuse_packed(b"".join(head))
@@ -86,7 +116,7 @@ class Planner(NamedTuple):
         return [FileRange(file, split.source_index, start, end) for start, end in bounds]
 
     def _split_size(self, split: Split, task_size: int) -> int:
-        if format_of(split.name, self.input_format) == "parquet":
+        if self.input_format.format_of(split.name) == "parquet":
             return task_size  # a range may have to decode rows that it then skips
         splits_per_task = _ceiling(task_size, self.policy.max_split_bytes)
         return self.chunk_size or _ceiling(task_size, splits_per_task)

@@ -7,22 +7,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
+from .._kernels.scan.scanners import LINE_CUTS
 from ..errors import Error, LineFault
 from ..storage import File, store_for
-from .blocks import Block, Text, blocks_of
+from .blocks import Block, Place, Text, blocks_of
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
     from .._kernels.scan.cuts import Cuts
-    from .decoding import Decoding
+    from .layouts import Layout
+    from .options import InputFormat
+    from .records import Records
 
-
-class InputFormat(NamedTuple):
-    """How files become text."""
-
-    decoding: Decoding
-    column: str | None = None
-    needs_offsets: bool = False
+PAIRS = "pair"  # the unit of a place in an earlier result
 
 
 class Split(ABC):
@@ -36,16 +33,61 @@ class Split(ABC):
     @abstractmethod
     def text(self, reader: Reader) -> Text: ...
 
-    def lines_before(self, reader: Reader) -> int:
-        """Return the number of lines above it in its file. Only errors ask, so it may be slow."""
-        return 0
+    def has_text(self, input_format: InputFormat) -> bool:
+        """Say whether its records are found in its `text`."""
+        return input_format.format_of(self.name) != "parquet"
+
+    def is_lines(self, input_format: InputFormat) -> bool:
+        """Say whether its records are just the lines of its text, which need no spans."""
+        return input_format.reads_lines and self.has_text(input_format)
+
+    def layout(self, reader: Reader) -> Layout:
+        input_format = reader.input_format
+        file_format = input_format.format_of(self.name)
+        if file_format == "jsonl":
+            from .tables.jsonl import JsonLines
+
+            return JsonLines(input_format)
+        if file_format in ("csv", "tsv"):
+            from .tables.delimited import Delimited
+
+            return Delimited(input_format, file_format)
+        from .layouts import Plain
+
+        return Plain(input_format)
+
+    def records(self, reader: Reader) -> Iterator[Records]:
+        try:
+            blocks = blocks_of(self.text(reader), LINE_CUTS)
+            yield from self.layout(reader).records(
+                blocks, self.place(), self.source_index, reader.step
+            )
+        except LineFault as fault:
+            raise reader.placed(fault, self) from None
+
+    def place(self) -> Place:
+        """Return where its first line is."""
+        return Place(self.name)
 
     def release(self) -> None:  # noqa: B027
         """Give up what was kept in case its task had to run again."""
 
 
+class RecordSplit(Split):
+    """A split that has records, but no text to find them in."""
+
+    def text(self, reader: Reader) -> Text:
+        raise NotImplementedError
+
+    def has_text(self, input_format: InputFormat) -> bool:
+        return False
+
+    @abstractmethod
+    def records(self, reader: Reader) -> Iterator[Records]: ...
+
+
 class Reader(NamedTuple):
-    """Reads splits as blocks that end at `cuts`."""
+    """Reads the bytes of splits, and their text as blocks that end at `cuts`."""
 
     input_format: InputFormat
     cuts: Cuts
@@ -53,6 +95,11 @@ class Reader(NamedTuple):
     step: int  # the bytes to read at a time, where a file is not mapped
     may_map: bool = False
     n_threads: int = 1  # for decompressing
+    folder: Callable[[], str] | None = None  # for temporary files
+
+    def silent(self) -> Reader:
+        """Return a reader for what is read twice, which must not count as progress."""
+        return self._replace(advance=lambda _: self.advance(0))
 
     def stored(self, file: File, start: int, end: int) -> Iterator[Data]:
         for chunk in store_for(file.path).read(file, start, end, self.step, self.may_map):
@@ -67,9 +114,11 @@ class Reader(NamedTuple):
             yield chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else chunk
             self.advance(len(chunk))
 
-    def blocks(self, split: Split) -> Iterator[Block]:
+    def blocks(self, split: Split, layout: Layout | None = None) -> Iterator[Block]:
+        """Yield blocks that end at `cuts`, or else those of a layout's whole records."""
         try:
-            yield from blocks_of(split.text(self), self.cuts)
+            blocks = blocks_of(split.text(self), LINE_CUTS if layout else self.cuts)
+            yield from layout.whole_blocks(blocks) if layout else blocks
         except LineFault as fault:
             raise self.placed(fault, split) from None
 
@@ -81,13 +130,17 @@ class Reader(NamedTuple):
                 try:
                     n_lines += consume(split, block)
                 except LineFault as fault:
-                    error = self.placed(fault, split, n_lines, self.input_format.column)
+                    error = self.placed(fault, split, n_lines)
                     raise error from error.__cause__
 
-    def placed(
-        self, fault: LineFault, split: Split, n_lines: int = 0, column: str | None = None
-    ) -> Error:
+    def placed(self, fault: LineFault, split: Split, n_lines: int = 0) -> Error:
         if fault.line is None:
             return fault.placed(split.name)
-        line = split.lines_before(self) + n_lines + fault.line + 1
-        return fault.placed(f"{split.name}, line {line}" + (f" of {column!r}" if column else ""))
+        return fault.placed(self.describe(split.place().moved(n_lines + fault.line)))
+
+    def describe(self, place: Place) -> str:
+        """Put a place into words. This may have to read all of a file above it."""
+        if place.unit == PAIRS:
+            return "a pair of an earlier result"
+        n_above = place.range.lines_before(self.silent()) if place.range else 0
+        return f"{place.name}, {place.unit} {n_above + place.number + 1}"

@@ -5,18 +5,20 @@ from __future__ import annotations
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import IO, Any, TypeAlias
 
 from .. import extras
-from .._kernels.scan.cuts import Cuts
-from ..errors import InputError, LineFault, OptionError, brief
+from ..errors import InputError, OptionError, SourceError, brief
 from ..storage import LOCAL, File, store_for
-from ..storage.base import is_hadoop_marker
-from .reader import InputFormat, Reader, Split
-from .splits import WholeFile, format_of
-from .streams import OpenFile, Strings, Texts
+from ..storage.base import is_hadoop_marker, not_found
+from ..storage.compression import split_suffix
+from .iterables import Items, Objects, Strings, Texts
+from .options import FORMAT_OF_SUFFIX, FORMATS, InputFormat
+from .reader import Split
+from .splits import WholeFile
+from .streams import OpenFile
 
 
 class HasSplits(ABC):
@@ -28,7 +30,9 @@ class HasSplits(ABC):
     def _splits(self, source_index: int) -> list[Split]: ...
 
 
-Source: TypeAlias = "str | os.PathLike[str] | IO[Any] | Texts | HasSplits | Iterable[Source]"
+Source: TypeAlias = (
+    "str | os.PathLike[str] | IO[Any] | Texts | Items | HasSplits | Iterable[Source]"
+)
 
 
 class Sources:
@@ -43,8 +47,8 @@ class Sources:
         members = self._members(source)
         for index, member in enumerate([source] if members is None else members):
             self._add(member, index)
-        if input_format.column is not None:
-            self._check_column(input_format.column)
+        if input_format.reads_tables:
+            self._check_tables()
 
     @property
     def n_hidden(self) -> int:
@@ -59,29 +63,42 @@ class Sources:
         return None if -1 in sizes else sum(sizes)
 
     def _members(self, source: Any) -> list[Any] | None:
-        if isinstance(source, (str, bytes, os.PathLike, Texts, HasSplits)) or hasattr(
-            source, "read"
-        ):
+        is_one = isinstance(source, (str, bytes, os.PathLike, Texts, Items, HasSplits))
+        if is_one or hasattr(source, "read"):
             return None
-        if not isinstance(source, Iterable) or hasattr(source, "dtype") or hasattr(source, "type"):
-            raise TypeError(
-                f"a source is a path, an open file, a result, fastmr.texts(strings) or a list of "
-                f"these, not {brief(source, 60)}"
-            )
+        is_data = any(hasattr(source, name) for name in ("dtype", "type", "columns"))
+        if is_data or isinstance(source, Mapping) or not isinstance(source, Iterable):
+            raise _not_a_source(source)
         if not (members := list(source)):
             raise InputError("the list of sources is empty")
         return members
 
     def _add(self, source: Any, index: int) -> None:
         if (members := self._members(source)) is not None:
-            for member in members:
-                self._add(member, index)
+            try:
+                for member in members:
+                    self._add(member, index)
+            except FileNotFoundError:
+                if isinstance(source, tuple) and len(source) == 2:  # more likely a key and a value
+                    raise _not_a_source(source) from None
+                raise
         elif isinstance(source, HasSplits):
+            if self.input_format.consumer != "mapper" and not self.input_format.reads_lines:
+                raise OptionError(
+                    "a result is counted by its lines, so `records`, `record_start` and `column` "
+                    "do not go with it"
+                )
             self.splits += source._splits(index)
             self.files += source._files
             self.results.append(source)
         elif isinstance(source, Texts):
             self.splits.append(Strings(source, index))
+        elif isinstance(source, Items):
+            if self.input_format.consumer != "mapper":
+                raise SourceError(
+                    "fastmr.items is for a mapper; to count strings, use fastmr.texts"
+                )
+            self.splits.append(Objects(source, index))
         elif source == "-":
             if sys.stdin is None:
                 raise InputError("standard input is closed")
@@ -89,6 +106,10 @@ class Sources:
         elif isinstance(source, (str, bytes, os.PathLike)):
             path = os.fsdecode(source)
             files = store_for(path).find(path, self._skipped)
+            if self.input_format.reads_tables:
+                files = [file for file in files if file.name == path or not _is_note(file.name)]
+                if not files:
+                    raise not_found(path, "it has notes, but no tables")
             self.splits += [WholeFile(file, index) for file in files]
             self.files += files
         else:
@@ -105,35 +126,32 @@ class Sources:
                 stream.seek(0, os.SEEK_END)
         self.splits.append(split)
 
-    def _check_column(self, column: str) -> None:
-        formats = [format_of(split.name, self.input_format) for split in self.splits]
-        for split, file_format in zip(self.splits, formats, strict=True):
-            if file_format is None or (file_format == "parquet" and split.size < 0):
-                raise OptionError(
-                    f"{split.name}: `column` needs a file named .jsonl, .parquet, .csv or .tsv"
-                )
-        if set(formats) - {"json"}:
-            extras.check("pyarrow")
-        shards = [split for split, kind in zip(self.splits, formats, strict=True) if kind == "json"]
-        if all(isinstance(split, WholeFile) and split.size >= 0 for split in shards):
-            self._find_json_column(shards, column)
+    def _check_tables(self) -> None:
+        input_format = self.input_format
+        for split in self.splits:
+            if isinstance(split, Strings) or (isinstance(split, Objects) and input_format.columns):
+                option = "`column`" if input_format.columns else "`records` 'row'"
+                raise OptionError(f"{split.name} is not a file of a table, which {option} needs")
+            if isinstance(split, (WholeFile, OpenFile)):
+                if not (file_format := input_format.format_of(split.name)):
+                    raise OptionError(
+                        f"{split.name}: its name does not tell what kind of table it is. "
+                        f"Give `format`: one of {', '.join(FORMATS)}"
+                    )
+                if file_format == "parquet":
+                    extras.check("pyarrow")
 
-    def _find_json_column(self, shards: list[Any], column: str) -> None:
-        """Rows may lack it, but not all of them. Nearly always the first settles that."""
-        from .tables.columns import checked_blocks, json_rows, no_such_column
 
-        decoding = self.input_format.decoding
-        reader = Reader(self.input_format, Cuts(b""), advance=lambda _: None, step=1 << 16)
-        columns: dict[str, Any] | None = None
-        for shard in shards:
-            try:
-                for first_line, lines in checked_blocks(shard.rows(reader), decoding):
-                    for row in json_rows(lines, first_line):
-                        if column in row:
-                            return
-                        if len(columns := columns or {}) < 100:
-                            columns |= dict.fromkeys(row)
-            except LineFault as fault:
-                raise reader.placed(fault, shard) from None
-        if columns is not None:
-            raise no_such_column(column, columns).placed(shards[0].name)
+def _is_note(path: str) -> bool:
+    """Say whether a file is one of those that describe a data set."""
+    name = os.path.basename(path).upper()
+    is_table = split_suffix(path)[0] in FORMAT_OF_SUFFIX
+    return not is_table and (name.startswith(("README", "LICENSE")) or name.endswith(".MD"))
+
+
+def _not_a_source(thing: Any) -> SourceError:
+    shown = f"a {type(thing).__name__}" if hasattr(thing, "columns") else brief(thing, 60)
+    return SourceError(
+        f"a source is a path, an open file, a result or a list of these, not {shown}. For objects "
+        f"or the rows of a table use fastmr.items, and for strings fastmr.texts"
+    )

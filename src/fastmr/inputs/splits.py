@@ -1,7 +1,8 @@
-"""The splits of files: a whole one, a range of one, and a block saved from a stream."""
+"""The splits of files: a whole one, and a range of one."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -16,47 +17,26 @@ from ..storage.compression import (
     decompress,
     decompress_bzip2_in_threads,
     refuse_packed,
-    split_suffix,
 )
-from ..storage.local import discard
-from .blocks import MAX_RECORD, Block, Text, blocks_of, too_long
-from .reader import InputFormat, Reader, Split
+from .blocks import MAX_RECORD, Place, Text, blocks_of, too_long
+from .reader import Reader, Split
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
     from .decoding import Decoding
+    from .options import InputFormat
+    from .records import Records
 
 EXPANSION = {"": 1, ".gz": 4, ".zst": 4, ".xz": 12, ".bz2": 24}  # by the work that they take
 
 
-def format_of(name: str, input_format: InputFormat) -> str | None:
-    """Return "text", the format of the column's file, or None if its suffix does not say."""
-    if input_format.column is None:
-        return "text"
-    from .tables.columns import FORMATS
-
-    return FORMATS.get(split_suffix(name)[0])
-
-
-def to_text(stored: Text, name: str, input_format: InputFormat) -> Text:
-    """Decode the bytes of a file, and take the column from them."""
-    text = stored
-    if not input_format.decoding.is_utf8:
-        encoding = input_format.decoding.encoding if input_format.needs_offsets else None
-        text = stored._replace(
-            chunks=input_format.decoding.to_utf8(stored.chunks), encoding=encoding
-        )
-    if input_format.column is None:
-        return text
-    from .tables.columns import json_column
-    from .tables.delimited import delimited_column
-
-    file_format = format_of(name, input_format)
-    if file_format == "json":
-        return Text(json_column(text, input_format.decoding, input_format.column))
-    return Text(
-        delimited_column(text, input_format.decoding, input_format.column, file_format == "csv")
-    )
+def decoded(stored: Text, input_format: InputFormat) -> Text:
+    """Turn the bytes of a file into UTF-8. Only a mapper can ask for offsets in the former."""
+    decoding = input_format.decoding
+    if decoding.is_utf8:
+        return stored
+    encoding = decoding.encoding if input_format.consumer == "mapper" else None
+    return stored._replace(chunks=decoding.to_utf8(stored.chunks), encoding=encoding)
 
 
 def unpacked(chunks: Iterable[Data], decoding: Decoding) -> Iterator[Data]:
@@ -70,20 +50,32 @@ def unpacked(chunks: Iterable[Data], decoding: Decoding) -> Iterator[Data]:
     return chain((head,), rest)
 
 
-def parquet_text(file: File, reader: Reader, start: int, end: int) -> Iterator[Data]:
-    from .tables.columns import parquet_column
+class Sequential(Split):
+    """Bytes that are read from their start."""
 
-    assert reader.input_format.column is not None
-    size, n_unreported = max(file.size, 1), end - start
-    with store_for(file.path).open(file) as stream:
-        for lines in parquet_column(stream, reader.input_format.column, start / size, end / size):
-            yield lines
-            reader.advance(n_read := min(n_unreported, len(lines) // 3))
-            n_unreported -= n_read
-    reader.advance(n_unreported)
+    __slots__ = ()
+
+    @abstractmethod
+    def contents(self, reader: Reader) -> Iterator[Data]: ...
+
+    def records(self, reader: Reader) -> Iterator[Records]:
+        return super().records(reader) if self.has_text(reader.input_format) else self._rows(reader)
+
+    def _rows(self, reader: Reader) -> Iterator[Records]:
+        """Read Parquet from a copy, since that has to begin at the end."""
+        from tempfile import TemporaryFile
+
+        from .tables.parquet import parquet_records
+
+        with TemporaryFile(dir=reader.folder() if reader.folder else None) as copy:
+            try:
+                copy.writelines(self.contents(reader))
+            except LineFault as fault:
+                raise fault.placed(self.name) from None
+            yield from parquet_records(copy, self, reader.input_format, 0, 1)
 
 
-class WholeFile(Split):
+class WholeFile(Sequential):
     """A file that is small, or that can only be read from its start."""
 
     __slots__ = ("compression", "file")
@@ -100,10 +92,13 @@ class WholeFile(Split):
         return self.name
 
     def text(self, reader: Reader) -> Text:
-        if format_of(self.name, reader.input_format) == "parquet":
-            return Text(parquet_text(self.file, reader, 0, self.file.size))
         chunks = unpacked(self.contents(reader), reader.input_format.decoding)
-        return to_text(Text(chunks, starts_file=True), self.name, reader.input_format)
+        return decoded(Text(chunks, starts_file=True), reader.input_format)
+
+    def _rows(self, reader: Reader) -> Iterator[Records]:
+        if self.compression or self.size < 0:
+            return super()._rows(reader)
+        return FileRange(self.file, self.source_index, 0, self.size).records(reader)
 
     def contents(self, reader: Reader) -> Iterator[Data]:
         if self.compression == ".bz2" and reader.n_threads > 1 and self._is_local_file():
@@ -112,11 +107,6 @@ class WholeFile(Split):
             reader.stored(self.file, 0, self.file.size) if self.size >= 0 else self._drain(reader)
         )
         return decompress(chunks, self.compression) if self.compression else chunks
-
-    def rows(self, reader: Reader) -> Text:
-        """Return all of its text, with no column taken from it."""
-        decoding = reader.input_format.decoding
-        return Text(decoding.to_utf8(unpacked(self.contents(reader), decoding)), starts_file=True)
 
     def _is_local_file(self) -> bool:
         return self.size > 0 and store_for(self.file.path) is LOCAL
@@ -154,15 +144,32 @@ class FileRange(Split):
 
     def text(self, reader: Reader) -> Text:
         file, input_format = self.file, reader.input_format
-        if format_of(self.name, input_format) == "parquet":
-            return Text(parquet_text(file, reader, self.start, self.end))
         start = self._first_cut(reader, self.start, self.end)
         if start >= self.end:
             return Text(())
         end = self._first_cut(reader, self.end, file.size)
         chunks = reader.stored(file, start, end)
         stored = Text(chunks, start, starts_file=start == 0, ends_file=end == file.size)
-        return to_text(stored, self.name, input_format)
+        return decoded(stored, input_format)
+
+    def records(self, reader: Reader) -> Iterator[Records]:
+        return super().records(reader) if self.has_text(reader.input_format) else self._rows(reader)
+
+    def _rows(self, reader: Reader) -> Iterator[Records]:
+        """Read the rows of a Parquet file that lie as far through it as this range does."""
+        from .tables.parquet import parquet_records
+
+        size, n_unreported = max(self.file.size, 1), self.size
+        with store_for(self.file.path).open(self.file) as file:
+            fractions = self.start / size, self.end / size
+            for records in parquet_records(file, self, reader.input_format, *fractions):
+                yield records
+                reader.advance(n_read := min(n_unreported, reader.step))
+                n_unreported -= n_read
+        reader.advance(n_unreported)
+
+    def place(self) -> Place:
+        return Place(self.name, range=self)
 
     def lines_before(self, reader: Reader) -> int:
         """Count the lines before this range, for an error's message.
@@ -184,10 +191,25 @@ class FileRange(Split):
         """Return the first cut from `position` on, or `limit` if there is none before it."""
         if position in (0, limit):
             return position
-        cuts = reader.cuts
-        if reader.input_format.column is not None:
-            cuts = LINE_CUTS
-        elif not reader.input_format.decoding.is_utf8:
+        if reader.input_format.reads_lines:
+            return self._first_of(reader.cuts, reader, position, limit)
+        position = self._first_of(LINE_CUTS, reader, position, limit)
+        layout, store = self.layout(reader), store_for(self.file.path)
+        start, size = position, 1 << 12
+        while position < limit:
+            end = self._first_of(LINE_CUTS, reader, min(position + size, limit), self.file.size)
+            lines = b"".join(store.read(self.file, position, end, end - position, mapped=False))
+            cut = layout.first_cut(lines + b"\n" * (lines[-1] not in b"\r\n"))
+            if cut is not None:
+                return min(position + cut, limit)
+            if end - start > MAX_RECORD:
+                raise LineFault(layout.too_long)
+            position, size = end, min(4 * size, 1 << 20)
+        return limit
+
+    def _first_of(self, cuts: Cuts, reader: Reader, position: int, limit: int) -> int:
+        """Do as `_first_cut` does, for cuts that lie between two bytes."""
+        if not reader.input_format.decoding.is_utf8:
             cuts = Cuts(bytes(byte for byte in cuts.after if byte < ord("0")))
         store, start, size = store_for(self.file.path), position, 1 << 12
         while position < limit:
@@ -199,33 +221,3 @@ class FileRange(Split):
                 raise too_long()
             position, size = end, min(4 * size, 1 << 20)
         return limit
-
-
-class SpooledBlock(Split):
-    """Whole records of a stream, as UTF-8 in memory or in a temporary file."""
-
-    __slots__ = ("encoding", "first_line", "held", "offset", "starts_file")
-
-    def __init__(self, origin: Split, held: bytes | File, first: Block, first_line: int) -> None:
-        self.name, self.source_index = origin.name, origin.source_index
-        self.held, self.size = held, held.size if isinstance(held, File) else len(held)
-        self.offset, self.starts_file = 0 if first.follows_bom else first.offset, first.follows_bom
-        self.encoding, self.first_line = first.encoding, first_line
-
-    def __str__(self) -> str:
-        return f"bytes {self.offset:,} to {self.offset + self.size:,} of {self.name}"
-
-    def text(self, reader: Reader) -> Text:
-        held, step = self.held, reader.step
-        if isinstance(held, File):
-            chunks = store_for(held.path).read(held, 0, held.size, step, reader.may_map)
-        else:
-            chunks = (memoryview(held)[at : at + step] for at in range(0, len(held), step))
-        return Text(chunks, self.offset, self.starts_file, ends_file=False, encoding=self.encoding)
-
-    def lines_before(self, reader: Reader) -> int:
-        return self.first_line
-
-    def release(self) -> None:
-        if isinstance(self.held, File):
-            discard(self.held.path)

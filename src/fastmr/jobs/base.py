@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict
 
+from .._kernels.scan.scanners import LINE_CUTS
 from ..engine import Engine, Resources, open_engine
 from ..engine.base import Batch
 from ..engine.runs import StoredRun
 from ..engine.workspace import Workspace
-from ..errors import OptionError
-from ..inputs.decoding import Decoding
+from ..inputs.findings import Findings
+from ..inputs.options import Consumer, InputFormat, RecordStart
 from ..inputs.plan import Planner, SplitPolicy, Stage
-from ..inputs.reader import InputFormat, Reader, Split
+from ..inputs.reader import Reader, Split
 from ..inputs.sources import Source, Sources
 from ..inputs.spool import Spool
 from ..results.output import Output
@@ -32,12 +35,22 @@ MAX_SPOOLED_WORK = 256 << 20  # the same in plain bytes, so that slow work is sh
 BZIP2_THREADS_FROM = 128 << 20  # of budget; the threads keep many blocks in memory
 
 
-class Options(TypedDict, total=False):
-    """The keywords that every job takes."""
+class InputOptions(TypedDict, total=False):
+    """The keywords that say what the records are."""
 
     encoding: str
     errors: str
-    column: str | None
+    records: Literal["line", "paragraph", "file", "row"] | None
+    record_start: str | re.Pattern[str] | None
+    column: str | Sequence[str] | None
+    format: Literal["jsonl", "csv", "tsv", "parquet"] | None
+    max_bad_records: int
+    limit: int | None
+
+
+class Options(InputOptions, total=False):
+    """The keywords that every job takes."""
+
     workers: int | None
     memory: int | str | None
     chunk_size: int | str | None
@@ -51,6 +64,7 @@ class Outcome(NamedTuple):
 
     runs: list[StoredRun]
     counters: dict[str, int]
+    findings: Findings | None = None
 
 
 MapTask: TypeAlias = Callable[[Workspace, Iterable[Split]], Outcome]
@@ -61,25 +75,22 @@ class Job:
     """Made with all of its options checked and its input found, and then run once."""
 
     has_user_code = False  # Python, which gets fresh interpreters
-    needs_offsets = False  # of records in their files, which take work in another encoding
+    consumer: Consumer = "tokens"  # of its records
     runs_programs = False  # which only a worker can take along when it dies
 
-    def __init__(
-        self,
-        source: Source,
-        *,
-        encoding: str = "utf-8",
-        errors: str = "strict",
-        column: str | None = None,
-        **resources: Any,
-    ) -> None:
-        if unknown := resources.keys() - Options.__annotations__.keys():
+    def __init__(self, source: Source, **options: Any) -> None:
+        if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        if not isinstance(column, (str, type(None))):
-            raise OptionError(f"`column` must be a column's name, not {column!r}")
-        self.input_format = InputFormat(Decoding(encoding, errors), column, self.needs_offsets)
-        self.resources = Resources(**resources)
-        self.sources = Sources(source, self.input_format)
+        reading = {
+            name: options.pop(name) for name in InputOptions.__annotations__ & options.keys()
+        }
+        if reading.get("record_start") is not None:
+            reading["record_start"] = _record_start(reading["record_start"])
+        input_format = InputFormat.of(self.consumer, **reading)
+        self.resources = Resources(**options)
+        self.sources = Sources(source, input_format)
+        self.input_format = input_format._replace(has_one_file=len(self.sources.splits) == 1)
+        self.findings = Findings()
         self.counters = {"map_input_records": 0, "map_output_records": 0}
         self.n_bytes_read = self.n_tasks_done = 0
 
@@ -106,6 +117,7 @@ class Job:
             n_workers=engine.n_workers,
             chunk_size=self.resources.chunk_size,
             may_spool_files=engine.shares_files,
+            has_slow_records=self.has_user_code and engine.n_workers > 1,
         )
 
     def spool(self, engine: Engine, cuts: Cuts) -> Spool:
@@ -115,6 +127,7 @@ class Job:
             advance=engine.progress.advance,
             step=READ_SIZE,
             n_threads=engine.n_workers if engine.budget >= BZIP2_THREADS_FROM else 1,
+            folder=engine.scratch.folder,
         )
         new_path = engine.scratch.new_path if engine.shares_files else None
         return Spool(reader, new_path, max_inline_bytes=min(engine.budget // 16, 2 << 20))
@@ -131,10 +144,14 @@ class Job:
             if stage.tasks:
                 yield from engine.run_each(task, map(Batch, stage.tasks), cost)
             if stage.streams:
-                splits = chain.from_iterable(
+                parts = chain.from_iterable(
                     spool.splits(stream, min_bytes=min_bytes, max_bytes=max_bytes)
                     for stream in stage.streams
                 )
+                tasks, splits = planner.tasks_of_short(parts)
+                if tasks:
+                    yield from engine.run_each(task, map(Batch, tasks), cost)
+                    return
                 share_out = engine.run_in_batches if policy.is_ordered else engine.fold
                 yield from share_out(task, splits, cost)
 
@@ -144,14 +161,25 @@ class Job:
     def await_maps(self, engine: Engine, finished: Finished) -> list[StoredRun]:
         """Take in the map tasks as they finish, and return their runs."""
         engine.progress.begin("reading", self.sources.n_bytes)
-        runs = []
+        runs, reader = [], self.spool(engine, LINE_CUTS).reader
         for splits, outcome in finished:
+            if outcome.findings:
+                self.findings.add(outcome.findings)
+                self.findings.check(reader)
             runs += self.take(outcome)
             for split in splits:
                 split.release()
         self.n_bytes_read = engine.progress.n_done
+        if self.input_format.max_bad_records:
+            self.counters["bad_records"] = self.findings.n_bad
+        for message in list(self.findings.warnings(reader)):
+            self.warn(engine, message)
         engine.progress.begin("reducing", sum(run.size for run in runs))
         return runs
+
+    def warn(self, engine: Engine, message: str) -> None:
+        engine.progress.close()  # or the bar would run into the message
+        warnings.warn(message, stacklevel=1)
 
     def take(self, outcome: Outcome) -> list[StoredRun]:
         """Add a task's counters to the job's, and return its runs."""
@@ -187,4 +215,19 @@ def reader_in(
 ) -> Reader:
     """Return a task's reader. It reads `step` bytes at a time, or else maps files where it may."""
     may_map = workspace.may_map and not step
-    return Reader(input_format, cuts, workspace.advance, step=step or READ_SIZE, may_map=may_map)
+    return Reader(
+        input_format,
+        cuts,
+        workspace.advance,
+        step=step or READ_SIZE,
+        may_map=may_map,
+        folder=workspace.folder,
+    )
+
+
+def _record_start(pattern: str | re.Pattern[str]) -> RecordStart:
+    from ..filters import compiled
+    from .counting.patterns import required_text
+
+    regex = compiled("record_start", pattern)
+    return RecordStart(regex, needle=max(re.split("[\r\n]", required_text(regex)), key=len))

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from .. import extras
 from ..engine import Engine, Resources, open_engine
 from ..engine.runs import InMemory, KeyRange, StoredRun
 from ..errors import whole_number
-from ..inputs.blocks import Text
-from ..inputs.reader import Reader, Split
+from ..inputs.blocks import Place, Text
+from ..inputs.reader import PAIRS, Reader, Split
 from ..inputs.sources import HasSplits
 from ..storage import File
 from .formats.text import COUNTS, RecordType
@@ -22,8 +22,11 @@ from .output import Output
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
     from .._kernels.runs.run import Run
+    from ..inputs.options import InputFormat
+    from ..inputs.records import Records
 
 PREVIEW = 10
+PAIRS_AT_ONCE = 256  # that are decoded for a mapper
 PAIRS_RUN_SIZE = 16 << 20
 
 
@@ -155,6 +158,21 @@ class ResultSplit(Split):
     def text(self, reader: Reader) -> Text:
         reader.advance(self.size)
         return Text([self.record_type.lines(self.key_range.read())])
+
+    def has_text(self, input_format: InputFormat) -> bool:
+        return input_format.consumer != "mapper"
+
+    def records(self, reader: Reader) -> Iterator[Records]:
+        from ..inputs.records import Numbered, Records
+
+        if self.has_text(reader.input_format):
+            yield from super().records(reader)
+            return
+        origin = Numbered(Place(self.name, unit=PAIRS), has_offsets=False)
+        pairs = self.record_type.items(self.key_range.read())
+        while batch := list(islice(pairs, PAIRS_AT_ONCE)):
+            yield Records.of_objects(batch, origin, self.source_index)
+        reader.advance(self.size)
 
 
 def in_memory(run: Data) -> StoredRun:

@@ -6,13 +6,16 @@ from ..core.base cimport PADDING, Bytes, Spans, bytes_at, u64
 from ..core.memory cimport Buffer, View, append, contents
 from ..core.simd cimport take_batch
 from ..core.table cimport Entries
+from ..records.cells cimport Cells, text_of
 from ..runs.run cimport RunWriter
 from ..scan.filters cimport KeyFilter
-from ..scan.scanners cimport Scanner
+from ..scan.scanners cimport LineScanner, Scanner, take_records
 from .buckets cimport Dealer
 from .tally cimport Tally
 
 from functools import partial
+
+from fastmr.errors import LineFault
 
 cdef enum:
     SLICE = 1 << 13  # small enough that each pass finds it in the first-level cache
@@ -28,16 +31,17 @@ cdef class Counter:
     cdef Tally tally
     cdef Dealer dealer
     cdef Buffer padded
-    cdef readonly u64 n_lines
+    cdef Buffer records
+    cdef readonly u64 n_records
     cdef readonly size_t position  # in the last block, of the slice that it stopped at
 
     def __cinit__(self, Scanner scanner not None, KeyFilter key_filter, size_t budget, spill):
         self.scanner, self.key_filter, self.spill = scanner, key_filter, spill
         self.tally = Tally(budget if key_filter is None else budget * 2 // 3)  # it copies entries
-        self.dealer, self.padded = Dealer(), Buffer()
+        self.dealer, self.padded, self.records = Dealer(), Buffer(), Buffer()
 
     def feed(self, block):
-        """Count a block that ends at a cut. If it is not UTF-8, stop early and return False."""
+        """Count lines that end at a cut. If they are not UTF-8, stop early and return False."""
         cdef View view = View(block)
         cdef Bytes text_slice, text = bytes_at(view.data, view.size)
         # A long line comes as a view of a padded bytearray, which saves a copy of it here.
@@ -57,10 +61,24 @@ cdef class Counter:
                 n_lines = self.scanner.loops.validate_and_count_lines(text_slice)
                 if n_lines < 0:
                     break
-                self.count(text_slice)
-                self.n_lines += n_lines
+                self.scanner.start(text_slice)
+                self.count()
+                self.n_records += n_lines
                 self.position = end
         return self.position == text.size
+
+    def feed_cells(self, Cells cells not None, *, bint by_item):
+        """Count each cell as a record, or else each item. A fault is given its row as its line."""
+        cdef Spans records = cells.spans(self.records, by_item)
+        self.n_records += records.n
+        try:
+            with nogil:
+                while records.n:
+                    self.scanner.start_records(take_records(&records, SLICE))
+                    self.count()
+        except LineFault as fault:
+            fault.line = cells.row_at((<LineScanner?>self.scanner).record_start - text_of(cells))
+            raise
 
     def finish(self):
         """Spill all that has not been spilled yet."""
@@ -74,9 +92,9 @@ cdef class Counter:
             self.dealer.write_run(entries, out)
         entries.rewind()
 
-    cdef inline int count(self, Bytes text_slice) except -1 nogil:
+    cdef inline int count(self) except -1 nogil:
+        """Tally the keys of whatever the scanner has begun on."""
         cdef Spans keys
-        self.scanner.start(text_slice)
         while self.scanner.next_keys(&keys):
             while keys.n:
                 if self.tally.add(take_batch(&keys)):

@@ -10,6 +10,8 @@ from .pairs cimport Sink
 
 from fastmr.errors import OWN_FAILURES, RecordFailed
 
+from ..records.cells import NoRecord
+
 
 @cython.final
 cdef class Mapper:
@@ -19,7 +21,7 @@ cdef class Mapper:
     cdef Sink sink
     cdef bytes errors
     cdef readonly u64 n_records
-    cdef readonly size_t position  # of the current line, in its block
+    cdef readonly size_t position  # of the current line in its block, or record in its list
 
     def __cinit__(self, function, Sink sink not None, str errors):
         self.function, self.sink, self.errors = function, sink, errors.encode()
@@ -34,9 +36,13 @@ cdef class Mapper:
             self.map(PyUnicode_DecodeUTF8(<const char*>line.data, line.size, self.errors))
 
     def feed_records(self, records):
+        """Map each of the records but NoRecord."""
+        cdef object absent = NoRecord
         self.position = 0
         for record in records:
-            self.map(record)
+            if record is not absent:
+                self.map(record)
+            self.position += 1
 
     cdef inline int map(self, object record) except -1:
         self.n_records += 1

@@ -77,12 +77,12 @@ def count_line_ends(data):
     return loops.count_line_ends(body) + loops.count_line_ends(contents(tail))
 
 
-def is_utf8(data):
+def count_valid_lines(data):
+    """Do as `count_line_ends` does, but return None unless the buffer is UTF-8."""
     cdef View view = View(data)
     cdef Bytes body = bytes_at(view.data, view.size)
     cdef Buffer tail = split_off_tail(&body)
     cdef Loops loops = load_loops()
-    return (
-        loops.validate_and_count_lines(body) >= 0
-        and loops.validate_and_count_lines(contents(tail)) >= 0
-    )
+    cdef Py_ssize_t n_in_body = loops.validate_and_count_lines(body)
+    cdef Py_ssize_t n_in_tail = loops.validate_and_count_lines(contents(tail))
+    return n_in_body + n_in_tail if min(n_in_body, n_in_tail) >= 0 else None

@@ -1,4 +1,4 @@
-"""Makes one key from each line, out of some of its fields."""
+"""Makes one key from each record, out of some of its fields."""
 
 cimport cython
 from libc.string cimport memchr, memcmp
@@ -17,11 +17,11 @@ OPEN_QUOTE = (
     "To read CSV whose cells hold line breaks, use `column`"
 )
 cdef u32 TO_THE_END = 0xFFFFFFFF
-cdef ByteSet BLANKS = byte_set(b" \t")
+cdef ByteSet BLANKS = byte_set(b" \t\n\r")  # only a record can hold a line break
 
 
 cdef inline bint is_blank(u8 byte) noexcept nogil:
-    return byte == b" " or byte == b"\t"
+    return byte in b" \t\n\r"
 
 
 @cython.final
@@ -241,6 +241,8 @@ cdef class Fields(LineScanner):
         self.unquoted.size = out - self.unquoted.data
         if at == end and self.is_csv:
             with gil:
+                if self.has_records:
+                    raise LineFault("a quote is still open at the end of the record")
                 before = bytes_at(self.slice_start, end - self.slice_start)
                 raise LineFault(OPEN_QUOTE, line=self.loops.count_line_ends(before))
         return at + (at < end)

@@ -53,6 +53,10 @@ cdef class Matches(Callback):
         self.classes.data[ord("\n")] = self.classes.data[ord("\r")] = EDGE
         self.moves.reset_to_zeros(MAX_STATES * MAX_CLASSES * sizeof(u32))
 
+    cdef int start_records(self, Spans records) except -1 nogil:
+        self.is_outgrown, self.keys_are_in_text = True, False  # its table stops at a line break
+        return Callback.start_records(self, records)
+
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
         if not self.is_outgrown:
             if self.may_skip:

@@ -1,4 +1,4 @@
-"""Joins the neighbouring tokens of a line."""
+"""Joins the neighbouring tokens of a record."""
 
 cimport cython
 from libc.string cimport memmove
@@ -31,6 +31,7 @@ cdef class Ngrams(LineScanner):
     cdef Buffer starts  # in `keys`: of the n - 1 tokens before a window, and then of its own
     cdef size_t n_carried  # the tokens of a long line that its next n-gram begins with
     cdef Span carried  # where they are in `keys`
+    cdef Span whole  # all of the record whose tokens are being found
 
     def __init__(self, Scanner tokens not None, *, size_t n, KeyFilter key_filter):
         self.tokens, self.n, self.key_filter = tokens, n, key_filter
@@ -39,7 +40,7 @@ cdef class Ngrams(LineScanner):
         self.kept, self.starts = Buffer(), Buffer()
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
-        if self.goes_by_line:
+        if self.goes_by_line or self.has_records:
             return LineScanner.scan(self, text, found)
         # `join` sees the line ends between the tokens, so all lines can be scanned at once.
         self.spans.size = self.keys.size = 0
@@ -49,18 +50,28 @@ cdef class Ngrams(LineScanner):
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
         cdef Spans tokens
-        line.size += not line.size  # an empty line is a line only with its ending, which it has
-        self.tokens.scan(line, &tokens)
+        if self.goes_by_line:
+            self.start_tokens(line)
+            self.tokens.next_keys(&tokens)
+        else:
+            self.tokens.scan(line, &tokens)
         self.apply_filter(&tokens)
         return self.join(tokens) if tokens.n >= self.n else 0
 
+    cdef inline int start_tokens(self, Bytes line) except -1 nogil:
+        if self.has_records:
+            self.whole = Span(0, line.size)
+            return self.tokens.start_records(Spans(line.data, &self.whole, 1))
+        line.size += not line.size  # an empty line is a line only with its ending, which it has
+        return self.tokens.start(line)
+
     cdef int start_long_line(self) except -1 nogil:
         self.carried = Span(0, 0)
-        return self.tokens.start(self.long_line) if self.n <= self.long_line.size else 0
+        return self.start_tokens(self.long_line)
 
     cdef int continue_long_line(self) except -1 nogil:
         cdef Spans tokens
-        if not self.tokens.next_keys(&tokens):
+        if self.n > self.long_line.size or not self.tokens.next_keys(&tokens):
             self.n_carried = 0
             return False
         self.apply_filter(&tokens)
@@ -85,7 +96,7 @@ cdef class Ngrams(LineScanner):
         """Add the n-grams that end at these tokens, of which there is at least one."""
         cdef Spans tokens = found  # copies that the stores below cannot alias
         cdef size_t n = self.n, at = self.keys.size
-        cdef bint has_lines = not self.goes_by_line
+        cdef bint has_lines = not (self.goes_by_line or self.has_records)
         reserve(self.keys, tokens.items[tokens.n - 1].end - tokens.items[0].start + tokens.n)
         cdef u8* keys = self.keys.data
         cdef u32* starts = <u32*>reserve(self.starts, (tokens.n + n) * sizeof(u32))

@@ -3,13 +3,17 @@
 A slice is valid UTF-8, is padded, and ends at one of its scanner's cuts. It is usually a few KB,
 but can be as long as a line. So its keys are handed on a window at a time, and what a scanner
 holds does not grow with the line.
+
+A scanner can be given records instead: spans of such a text, with white space between them. To a
+LineScanner each is then one line, whatever line breaks it holds.
 """
 
 cimport cython
 
-from ..core.base cimport Bytes, Spans, bytes_at
+from ..core.base cimport Bytes, Spans, bytes_at, span_bytes
 from ..core.memory cimport Buffer, View, append, contents, to_str, utf8_of
 from ..core.simd cimport ByteSet, byte_set, load_loops
+from ..objects.lines cimport LineCursor, lines_of, take_line
 
 from itertools import islice
 
@@ -38,6 +42,10 @@ cdef class Scanner:
         """Begin on a slice, whose keys `next_keys` then gives."""
         self.rest = text
         return 0
+
+    cdef int start_records(self, Spans records) except -1 nogil:
+        """Begin on one record or more. No key here holds white space, so they are one slice."""
+        return self.start(extent(records))
 
     cdef int next_keys(self, Spans* found) except -1 nogil:
         """Find the keys in the next window of the slice, or return False at its end."""
@@ -110,16 +118,32 @@ cdef class LineScanner(Scanner):
         self.scan_line(self.long_line)
         return False
 
-    cdef size_t window_size(self) noexcept nogil:
-        """Return the size of the whole lines that fit a window: 0 if the first does not."""
-        return self.rest.size if self.rest.size <= WINDOW else self.cuts.last_to(self.rest, WINDOW)
+    cdef int start(self, Bytes text) except -1 nogil:
+        self.rest, self.has_records = text, False
+        return 0
+
+    cdef int start_records(self, Spans records) except -1 nogil:
+        self.records, self.has_records = records, True
+        return 0
+
+    cdef bint next_window(self, Bytes* text) noexcept nogil:
+        """Take the whole lines that fit a window, or return False if the first does not."""
+        if self.has_records:
+            self.window = take_records(&self.records, WINDOW)
+            text[0] = extent(self.window)
+            return text.size <= WINDOW
+        cdef size_t size = self.rest.size
+        text[0] = take(&self.rest, size if size <= WINDOW else self.cuts.last_to(self.rest, WINDOW))
+        return text.size > 0
 
     cdef int next_keys(self, Spans* found) except -1 nogil:
+        cdef Bytes text
         if not self.long_line.size:
-            if Scanner.next_keys(self, found):
-                return True
-            if not self.rest.size:
+            if not (self.records.n if self.has_records else self.rest.size):
                 return False
+            if self.next_window(&text):
+                self.scan(text, found)
+                return True
             self.take_long_line()
         self.spans.size = self.keys.size = 0
         if self.long_line.size and not self.continue_long_line():
@@ -128,9 +152,14 @@ cdef class LineScanner(Scanner):
         return True
 
     cdef int take_long_line(self) except -1 nogil:
-        cdef Bytes line = take(&self.rest, self.cuts.first_from(self.rest, WINDOW))
-        while ends_line(line.data[line.size - 1]):
-            line.size -= 1
+        cdef Bytes line
+        if self.has_records:
+            line = extent(self.window)
+            self.record_start = line.data
+        else:
+            line = take(&self.rest, self.cuts.first_from(self.rest, WINDOW))
+            while ends_line(line.data[line.size - 1]):
+                line.size -= 1
         if self.may_skip and self.loops.find(line, contents(self.needle)) == line.size:
             return 0
         self.text, self.long_line = line.data, line
@@ -139,7 +168,9 @@ cdef class LineScanner(Scanner):
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
         self.text = text.data
         self.spans.size = self.keys.size = 0
-        if self.may_skip:
+        if self.has_records:
+            self.scan_records()
+        elif self.may_skip:
             self.scan_candidates(text)
         else:
             self.scan_all(text)
@@ -149,6 +180,16 @@ cdef class LineScanner(Scanner):
     cdef Spans found_keys(self) noexcept nogil:
         cdef const u8* text = self.text if self.keys_are_in_text else self.keys.data
         return Spans(text, <const Span*>self.spans.data, self.spans.size // sizeof(Span))
+
+    cdef int scan_records(self) except -1 nogil:
+        cdef Bytes record
+        cdef size_t i
+        for i in range(self.window.n):
+            record = span_bytes(self.window.text, self.window.items[i])
+            self.record_start = record.data
+            if not self.may_skip or self.loops.find(record, contents(self.needle)) < record.size:
+                self.scan_line(record)
+        return 0
 
     cdef int scan_all(self, Bytes text) except -1 nogil:
         cdef u32* ends = reserve_positions(self.line_ends, text)
@@ -204,8 +245,9 @@ cdef class SingleSpace(LineScanner):
 
     cdef Buffer positions
     cdef ByteSet space
-    cdef Bytes unscanned  # the rest of the long line
-    cdef size_t token_start  # where its unfinished token begins
+    cdef LineCursor lines  # of the long record
+    cdef Bytes unscanned  # the rest of the one that it has come to
+    cdef size_t token_start  # where the unfinished token of that begins
 
     def __init__(self):
         self.keys_are_in_text = True
@@ -213,6 +255,14 @@ cdef class SingleSpace(LineScanner):
         self.space = byte_set(b" ")
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
+        if not self.has_records:
+            return self.add_tokens(line)
+        cdef LineCursor lines = lines_of(line.data, line.size)
+        while take_part(&lines, &line):
+            self.add_tokens(line)
+        return 0
+
+    cdef inline int add_tokens(self, Bytes line) except -1 nogil:
         cdef size_t offset = line.data - self.text
         cdef Bytes trimmed = without_last_spaces(line)
         if line.size and not trimmed.size:
@@ -220,16 +270,25 @@ cdef class SingleSpace(LineScanner):
         return add_span(self, self.split(trimmed, offset), offset + trimmed.size)
 
     cdef int start_long_line(self) except -1 nogil:
-        self.unscanned = self.long_line = without_last_spaces(self.long_line)
-        self.token_start = 0
+        self.lines = lines_of(self.long_line.data, self.long_line.size)
         return 0
 
     cdef int continue_long_line(self) except -1 nogil:
-        cdef Bytes window = take(&self.unscanned, min(self.unscanned.size, <size_t>WINDOW))
-        self.token_start = self.split(window, self.token_start)
+        cdef Bytes line
+        while not self.unscanned.size:
+            if not take_part(&self.lines, &line):
+                return False
+            if line.size > WINDOW:
+                self.unscanned, self.token_start = without_last_spaces(line), line.data - self.text
+            else:
+                self.add_tokens(line)
+                if self.spans.size > WINDOW:
+                    return True
+        line = take(&self.unscanned, min(self.unscanned.size, <size_t>WINDOW))
+        self.token_start = self.split(line, self.token_start)
         if not self.unscanned.size:
-            add_span(self, self.token_start, self.long_line.size)
-        return self.unscanned.size > 0
+            add_span(self, self.token_start, self.unscanned.data - self.text)
+        return True
 
     cdef inline Py_ssize_t split(self, Bytes part, size_t start) except -1 nogil:
         """Add the tokens that end at the part's spaces, and return where the next one starts."""
@@ -239,6 +298,17 @@ cdef class SingleSpace(LineScanner):
             add_span(self, start, offset + spaces[i])
             start = offset + spaces[i] + 1
         return start
+
+
+cdef inline bint take_part(LineCursor* lines, Bytes* line) noexcept nogil:
+    """Do as `take_line` does for a record, whose last line has no ending and may be empty."""
+    if not lines.at:
+        return False
+    if not take_line(lines, line):
+        line[0] = bytes_at(lines.end, 0)
+    if line.data + line.size == lines.end:
+        lines.at = NULL
+    return True
 
 
 cdef inline Bytes without_last_spaces(Bytes line) noexcept nogil:

@@ -1,140 +1,182 @@
-"""The text of one column of a CSV or TSV file, as spreadsheets save them."""
+"""CSV and TSV, as spreadsheets save them."""
 
 from __future__ import annotations
 
-import csv
-import io
+import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
-from ... import extras
-from ..._kernels.formats.cells import whole_rows
+from ..._kernels.records.cells import from_strings
+from ..._kernels.records.delimited import DelimitedParser
+from ..._kernels.scan.cuts import count_line_ends
 from ...errors import LineFault, brief
-from ..blocks import Text
-from .columns import arrow_lines, checked_blocks, no_such_column
+from ..blocks import MAX_RECORD, Block
+from ..findings import no_such_column
+from ..layouts import Layout, Parsed
+from ..records import ColumnsSeen
 
 if TYPE_CHECKING:
     from ..._kernels.core.memory import Data
-    from ..decoding import Decoding
+    from ..options import InputFormat
 
-BATCH_SIZE = 1 << 20
-MAX_ROW = 64 << 20  # bytes, of one that spans lines
+HEADER_BYTES = 1 << 16  # of whole lines, in which the header is sought
 MAX_TITLE_ROWS = 20
-CSV_DIALECTS = [(",", '"'), (";", '"'), ("\t", '"')]
-TSV_DIALECTS = [("\t", None), ("\t", '"')]  # quotes count only if the header has them
+FIRST_ROW = re.compile(rb'((?:sep=.[\r\n])?(?:[ \t]*[\r\n])*)((?:"[^"]*"|[^\r\n])*)')
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    has_quotes: bool
+
+    def first_rows(self, lines: bytes, n: int) -> list[tuple[list[str], int]]:
+        return DelimitedParser(self.delimiter, has_quotes=self.has_quotes).first_rows(lines, n)
+
+
+DIALECTS = {
+    "csv": [Dialect(delimiter, has_quotes=True) for delimiter in ",;\t"],
+    "tsv": [Dialect("\t", has_quotes=False), Dialect("\t", has_quotes=True)],  # as its header is
+}
 
 
 class Header(NamedTuple):
-    delimiter: str
-    quote: str | None
-    n_columns: int
-    place: int  # of the wanted column
-    size: int  # in characters, with whatever is above it
+    dialect: Dialect
+    names: list[str]
+    size: int  # in bytes, with whatever is above it
 
 
-def delimited_column(text: Text, decoding: Decoding, column: str, is_csv: bool) -> Iterator[Data]:
-    header = None
-    unfinished = b""
-    for batch in _batches(text, decoding):
-        if header is None:
-            header = _find_header(start := batch.decode(), column, is_csv)
-            batch = start[header.size :].encode()
-        lines = unfinished + batch
-        size, is_sound = whole_rows(lines, ord(header.delimiter)) if header.quote else (None, True)
-        unfinished = b"" if size is None else lines[size:]
-        if not is_sound or len(unfinished) > MAX_ROW:
-            break
-        yield from _cells(lines[:size], header)
-    if unfinished:
-        row = unfinished[:200].decode(errors="ignore")
-        raise LineFault(f"a quote is never closed, in the row {brief(row, 60)}")
+class Delimited(Layout):
+    too_long = f"a quote is never closed, or a row is over the limit of {MAX_RECORD >> 20} MiB"
 
+    def __init__(self, input_format: InputFormat, file_format: str) -> None:
+        super().__init__(input_format)
+        self.dialects = DIALECTS[file_format]
+        self.header = Header(self.dialects[0], [], size=0)  # until the file's own has been read
+        self.places: dict[str, int] = {}  # of the columns that the job wants and the file has
 
-def _batches(text: Text, decoding: Decoding) -> Iterator[bytes]:
-    batch = b""
-    for _, lines in checked_blocks(text, decoding):
-        batch += lines
-        if len(batch) >= BATCH_SIZE:
-            yield batch
-            batch = b""
-    if batch.strip():
-        yield batch
+    @cached_property
+    def kernel(self) -> DelimitedParser:
+        delimiter, has_quotes = self.header.dialect
+        is_unsure = not has_quotes and self.input_format.format is None
+        return DelimitedParser(delimiter, has_quotes=has_quotes, refuses_quotes=is_unsure)
 
+    def first_cut(self, lines: Data) -> None:
+        """Find none, since any line may lie inside quotes."""
 
-def _find_header(start: str, column: str, is_csv: bool) -> Header:
-    """The first row that names the column, if those above it are blank or hold only a title."""
-    widest: list[str] = []
-    lone = None  # a row with only the column's name: the header, unless a fuller row is
-    for delimiter, quote in CSV_DIALECTS if is_csv else TSV_DIALECTS:
-        for names, size in _possible_headers(start, delimiter, quote):
-            filled = [name for name in names if name]
-            widest = max(widest, filled, key=len)
-            if not (places := _places(names, column.strip())):
-                continue
-            if len(places) > 1:
+    def last_cut(self, lines: Data, *, in_record: bool) -> int | None:
+        return self.kernel.last_cut(lines, in_quotes=in_record)
+
+    def whole_blocks(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        if self.header.size:
+            yield from super().whole_blocks(blocks)
+        elif (start := _first_lines(blocks)) and (lines := bytes(start.data)).strip():
+            self._read_header(lines)
+            yield Block(b"", 0)  # even with no rows, it tells which columns there are
+            yield from super().whole_blocks(chain([start.after(self.header.size)], blocks))
+
+    def parse(self, lines: Data) -> Parsed:
+        wanted, places, width = self.input_format.all_columns, self.places, len(self.header.names)
+        names = [name for name in map(str.strip, self.header.names) if name]
+        seen = ColumnsSeen(dict.fromkeys(places, 0), names) if wanted else None
+        if self.input_format.records == "row":
+            objects, positions, faults = self.kernel.rows(lines, places, width)
+            return Parsed([], objects, positions, faults if places else {}, seen)
+        found, positions, faults = self.kernel.columns(lines, places.values(), width)
+        by_name, nulls = dict(zip(places, found, strict=True)), [None] * (len(positions) // 4)
+        columns = [by_name.get(name) or from_strings(iter(nulls), 1 << 62) for name in wanted]
+        return Parsed(columns, [], positions, faults if places else {}, seen)
+
+    def _read_header(self, lines: bytes) -> None:
+        wanted, decoding = self.input_format.all_columns, self.input_format.decoding
+        header = _header_with(wanted, lines, self.dialects) if wanted else self._first_row(lines)
+        decoding.checked(lines[: header.size])
+        self.header, self.n_header_lines = header, count_line_ends(lines[: header.size])
+        for column in wanted or header.names:
+            places = (
+                _places(header.names, column) if wanted else _exact_places(header.names, column)
+            )
+            if len(places) > 1 and column:
                 raise LineFault(f"more than one column is named {column!r}")
-            header = Header(delimiter, quote, len(names), places[0], size)
-            if lone and lone.size < size and lone[:4] == header[:4]:
-                raise LineFault(f"two of the first rows could each be the header of {column!r}")
-            if len(filled) > 1 or len(names) == 1:
+            if places:
+                self.places[column] = places[0]
+            elif self.input_format.has_one_file:
+                raise no_such_column(column, filter(None, map(str.strip, header.names)))
+
+    def _first_row(self, lines: bytes) -> Header:
+        """Take the first row as the header, with the one delimiter that it has outside quotes."""
+        match = FIRST_ROW.match(lines)
+        assert match
+        above, row = match.groups()
+        unquoted = re.sub(rb'"[^"]*"', b"", row)
+        if self.dialects is DIALECTS["tsv"]:
+            dialects = [self.dialects[not unquoted.strip(b"\t")]]
+        else:
+            dialects = [each for each in self.dialects if each.delimiter.encode() in unquoted]
+        if len(dialects) > 1:
+            listed = " and ".join(repr(dialect.delimiter) for dialect in dialects)
+            raise LineFault(f"the header has {listed}, so name a `column` to show the delimiter")
+        dialect = (dialects or self.dialects)[0]
+        for names, size in dialect.first_rows(lines[len(above) :], 1):
+            return Header(dialect, names, len(above) + size)
+        raise LineFault(
+            f"a quote is never closed, in the header {brief(row.decode(errors='replace'), 60)}"
+        )
+
+
+def _first_lines(blocks: Iterator[Block]) -> Block | None:
+    """Join the first blocks, until they are enough to hold a header."""
+    if first := next(blocks, None):
+        lines = bytearray(first.data)
+        while len(lines) < HEADER_BYTES and (block := next(blocks, None)):
+            lines += block.data
+        return first._replace(data=memoryview(lines))
+    return None
+
+
+def _header_with(columns: tuple[str, ...], lines: bytes, dialects: list[Dialect]) -> Header:
+    """Find the first row that names one of the columns, under any titles; or else the widest."""
+    headers = [header for dialect in dialects for header in _possible_headers(lines, dialect)]
+    for column in columns:
+        lone = None  # a row with only the column's name: the header, unless a fuller row is
+        for header in headers:
+            if not (places := _places(header.names, column)):
+                continue
+            if lone and lone.size < header.size and lone.dialect == header.dialect:
+                is_as_wide = len(lone.names) == len(header.names)
+                if is_as_wide and _places(lone.names, column) == places:
+                    raise LineFault(f"two of the first rows could each be the header of {column!r}")
+            if _n_filled(header.names) > 1 or len(header.names) == 1:
                 return header
             lone = lone or header
-    if lone:
-        return lone
-    raise no_such_column(column, widest)
+        if lone:
+            return lone
+    nothing = Header(dialects[0], [], len(lines))
+    return max(headers, key=lambda header: _n_filled(header.names), default=nothing)
 
 
-def _possible_headers(
-    start: str, delimiter: str, quote: str | None
-) -> Iterator[tuple[list[str], int]]:
-    """The first row that has any text, and the first with several cells of it; and their ends."""
-    lines = io.StringIO(start, newline="")
-    rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, quotechar=quote)
+def _possible_headers(lines: bytes, dialect: Dialect) -> Iterator[Header]:
+    """Yield the first row that has any text, and the first with several cells of it."""
     is_first = True
-    with suppress(csv.Error):  # a cell too long to be a name
-        for row in islice(rows, MAX_TITLE_ROWS):
-            names = [name.strip() for name in row]
-            filled = [name for name in names if name]
-            if len(filled) > 1:
-                yield names, lines.tell()
-                return
-            if is_first and filled and not filled[0].startswith("sep="):
-                yield names, lines.tell()
-                is_first = False
+    for names, size in dialect.first_rows(lines, MAX_TITLE_ROWS):
+        if (n_filled := _n_filled(names)) > 1:
+            yield Header(dialect, names, size)
+            return
+        if is_first and n_filled and not "".join(names).lstrip().startswith("sep="):
+            yield Header(dialect, names, size)
+            is_first = False
+
+
+def _n_filled(names: list[str]) -> int:
+    return sum(bool(name.strip()) for name in names)
+
+
+def _exact_places(names: list[str], column: str) -> list[int]:
+    return [place for place, name in enumerate(names) if name == column]
 
 
 def _places(names: list[str], column: str) -> list[int]:
-    exact = [place for place, name in enumerate(names) if name == column]
-    return exact or [place for place, name in enumerate(names) if name.lower() == column.lower()]
-
-
-def _cells(rows: bytes, header: Header) -> Iterator[Data]:
-    pa, reader = extras.need("pyarrow"), extras.need("pyarrow.csv")
-    uneven: list[Any] = []
-    names = [str(header.place)]
-    table = reader.read_csv(
-        pa.BufferReader(b"\n" + rows),  # so that no first cell is taken to start with a BOM
-        reader.ReadOptions(
-            use_threads=False,
-            block_size=len(rows) + 2,
-            column_names=list(map(str, range(header.n_columns))),
-        ),
-        reader.ParseOptions(
-            delimiter=header.delimiter,
-            quote_char=header.quote or False,
-            newlines_in_values=bool(header.quote),
-            invalid_row_handler=lambda row: uneven.append(row) or "skip",  # type: ignore[func-returns-value]
-        ),
-        reader.ConvertOptions(
-            check_utf8=False, column_types=dict.fromkeys(names, pa.string()), include_columns=names
-        ),
-    )
-    for row in uneven:
-        if row.text.strip(f" \t{header.delimiter}"):
-            raise LineFault(
-                f"the header has {header.n_columns} cells, but this row has {row.actual_columns}: "
-                f"{brief(row.text, 60)}"
-            )
-    return chain.from_iterable(map(arrow_lines, table.column(0).chunks))
+    """Find a column, whatever spaces are around its name and, if need be, in any letter case."""
+    stripped, column = [name.strip() for name in names], column.strip()
+    lowered = [name.lower() for name in stripped]
+    return _exact_places(stripped, column) or _exact_places(lowered, column.lower())

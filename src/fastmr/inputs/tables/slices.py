@@ -6,6 +6,7 @@ Dictionaries and views store a repeated cell once, so a small column can stand f
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise, starmap
 from typing import Any
 
 from ... import extras
@@ -38,6 +39,12 @@ def row_ranges(array: Any) -> Iterator[slice]:
             stop = max(int(ends.searchsorted(limit, "right")), start + 1)
             yield slice(first + start, first + stop)
             start = stop
+
+
+def shared_ranges(arrays: list[Any], n_rows: int) -> Iterator[slice]:
+    """Do as `row_ranges` does, for several arrays of equal length."""
+    stops = {rows.stop for array in arrays for rows in row_ranges(array)}
+    return starmap(slice, pairwise(sorted({0, n_rows} | stops)))
 
 
 def cell_sizes(array: Any) -> Any:

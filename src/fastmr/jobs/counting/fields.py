@@ -1,9 +1,8 @@
-"""`field_count`: one key from each line."""
+"""`field_count`: one key from each record."""
 
 from __future__ import annotations
 
 import re
-import warnings
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -35,7 +34,7 @@ def field_count(
     quoted: bool = False,
     **options: Unpack[CountOptions],
 ) -> Counts:
-    """Count one key for each line: the fields that `field` names, as `cut` does, or the line.
+    """Count one key for each record: the fields that `field` names, as `cut` does, or all of it.
 
     `field` is like 7, "1,9", "2-4" or "3-". Fields end at `sep`, or else at any spaces and
     tabs. With `quoted`, text in double quotes is one field. The rest is as for `word_count`.
@@ -48,6 +47,8 @@ def field_count(
 
 
 class FieldJob(CountingJob):
+    consumer = "fields"
+
     def __init__(
         self, source: Source, *, field: Any = None, sep: Any = None, quoted: bool = False,
         **options: Any,
@@ -73,8 +74,7 @@ class FieldJob(CountingJob):
             self.counters["lines_without_field"] = n_lacking
             if n_lacking:
                 lines = "1 line that lacks" if n_lacking == 1 else f"{n_lacking:,} lines that lack"
-                engine.progress.close()
-                warnings.warn(f"skipped {lines} field {self.field}", stacklevel=1)
+                self.warn(engine, f"skipped {lines} field {self.field}")
         return runs
 
 

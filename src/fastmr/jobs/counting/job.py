@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from ..._kernels.count.counter import Counter
 from ...engine import Engine, costs
@@ -15,16 +15,20 @@ from ...engine.workspace import Workspace
 from ...errors import LineFault, RecordFailed, whole_number
 from ...filters import FilterOptions, Filters
 from ...inputs.blocks import Block
+from ...inputs.findings import Findings
+from ...inputs.options import InputFormat
 from ...inputs.plan import SplitPolicy
-from ...inputs.reader import InputFormat, Split
+from ...inputs.reader import Reader, Split
 from ...results.formats.text import COUNTS
 from ...results.output import Output
 from ..base import SLOW_READ_SIZE, Options, Outcome, ResultJob, reader_in
 
 if TYPE_CHECKING:
+    from ..._kernels.records.cells import Cells
     from ..._kernels.scan.cuts import Cuts
     from ..._kernels.scan.filters import KeyFilter
     from ..._kernels.scan.scanners import Scanner
+    from ...inputs.records import Records
     from ...inputs.sources import Source
 
 MAX_SPLIT_BYTES = 16 << 20  # a task takes such splits from all over, which evens out the work
@@ -72,7 +76,7 @@ class CountingJob(ResultJob):
 
     def count(self, engine: Engine) -> list[StoredRun]:
         """Run the map phase. Each task pays for a table, so there are as few as keep all busy."""
-        is_plain = self.input_format.column is None and self.input_format.decoding.is_utf8
+        is_plain = not self.input_format.reads_tables and self.input_format.decoding.is_utf8
         cost = self.keys.cost * (1 if is_plain else costs.DECODING)
         policy = SplitPolicy(
             min_task_bytes=int(engine.min_task_bytes / cost),
@@ -104,14 +108,30 @@ class CountingTask(NamedTuple):
             spill=lambda fill: runs.append(workspace.write_run(fill)),
         )
         reader = reader_in(workspace, self.input_format, self.keys.cuts, step=self.step)
+        findings = Findings()
         with self.keys.running() as counters:
-            reader.read(splits, partial(self._feed, counter))
+            for split in splits:
+                if split.is_lines(self.input_format):
+                    reader.read([split], partial(self._feed_lines, counter))
+                else:
+                    for records in findings.read(split, reader):
+                        self._feed_records(counter, records, reader)
         counter.finish()
-        counters |= {"map_input_records": counter.n_lines, **self.keys.counters(scanner)}
-        return Outcome(runs, counters)
+        counters |= {"map_input_records": counter.n_records, **self.keys.counters(scanner)}
+        return Outcome(runs, counters, findings)
 
-    def _feed(self, counter: Counter, _: Split, block: Block) -> int:
-        before, data = counter.n_lines, block.data
+    def _feed_records(self, counter: Counter, records: Records, reader: Reader) -> None:
+        if not records.rows:
+            return
+        cells = cast("Cells", records.values)
+        try:
+            counter.feed_cells(cells, by_item=self.input_format.consumer == "fields")
+        except LineFault as fault:
+            place = reader.describe(records.place(fault.line or 0))
+            raise fault.placed(place) from fault.__cause__
+
+    def _feed_lines(self, counter: Counter, _: Split, block: Block) -> int:
+        before, data = counter.n_records, block.data
         try:
             while not counter.feed(data):
                 data = self.input_format.decoding.checked(data[counter.position :])
@@ -119,6 +139,6 @@ class CountingTask(NamedTuple):
             if isinstance(fault, RecordFailed):
                 rest = bytes(data[counter.position :])
                 fault.line = rest.splitlines().index(fault.record.encode())
-            fault.line = (fault.line or 0) + counter.n_lines - before
+            fault.line = (fault.line or 0) + counter.n_records - before
             raise
-        return counter.n_lines - before
+        return counter.n_records - before

@@ -20,7 +20,7 @@ REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
 
 
 def delimiters_of(pattern: re.Pattern[str]) -> bytes:
-    """Return the ASCII characters at which text can be cut, if the space is one of them."""
+    """Return the ASCII characters at which text can be cut, if they include its white space."""
     tree = tree_of(pattern)
     used: set[str] = set()
     for operator, argument in _leaves(tree):
@@ -32,9 +32,9 @@ def delimiters_of(pattern: re.Pattern[str]) -> bytes:
             return b""
     if pattern.flags & re.IGNORECASE:  # a back-reference can match the other case
         used.update("".join(used).swapcase())
-    if " " in used:
+    if used.intersection(" \t\n\r"):
         return b""
-    return "".join(c for c in ASCII if c not in used or c in "\n\r").encode()
+    return "".join(c for c in ASCII if c not in used).encode()
 
 
 def required_text(pattern: re.Pattern[str]) -> str:

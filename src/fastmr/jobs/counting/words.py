@@ -37,13 +37,14 @@ def word_count(
     """Count the words in files, folders, globs, URLs or `texts`. By default, as Hadoop does.
 
     `tokens` is "whitespace", "single-space", "ascii", "words", "chars", "jieba" (which takes a
-    `user_dict`) or a function from a line to its tokens. `pattern`, a regular expression, takes
-    its place. `ngrams=N` counts each N neighbours in a line. `setup()` runs once in each worker,
+    `user_dict`) or a function from a record to its tokens. `pattern`, a regular expression, takes
+    its place. `ngrams=N` counts each N neighbours in a record. `setup()` runs once in each worker,
     before the function does.
 
     Then come `lower`, `stopwords`, `prefix`, `suffix`, `contains`, `matching` and `min_count`.
-    Every job also takes `encoding`, `errors`, `column`, `workers`, `memory`, `chunk_size`,
-    `temp_dir`, `cluster` and `progress`.
+    Every job also takes `encoding`, `errors`, `records`, `record_start`, `column`, `format`,
+    `max_bad_records`, `limit`, `workers`, `memory`, `chunk_size`, `temp_dir`, `cluster` and
+    `progress`. By default a record is a line.
 
     >>> dict(fastmr.word_count(fastmr.texts(["To be, to be!"]), tokens="words", lower=True))
     {'be': 2, 'to': 2}

@@ -33,7 +33,7 @@ def columns(
     split: Split, record_type: RecordType
 ) -> Iterator[tuple[Data, list[tuple[Data, Data]]]]:
     """Yield the counts, and the offsets and the text of each column of strings."""
-    from ...inputs.tables.columns import parquet_batches
+    from ...inputs.tables.parquet import parquet_batches
     from ...inputs.tables.slices import row_ranges
 
     assert isinstance(split, FileRange)

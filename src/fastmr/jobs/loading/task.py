@@ -16,7 +16,8 @@ from ...engine.runs import StoredRun
 from ...engine.workspace import Workspace
 from ...errors import LineFault, brief
 from ...inputs.blocks import BOM, Block
-from ...inputs.reader import InputFormat, Reader, Split
+from ...inputs.options import InputFormat
+from ...inputs.reader import Reader, Split
 from ...results.formats.bom import is_in_first_key
 from ...results.formats.files import STYLES
 from ...results.formats.text import RecordType

@@ -12,8 +12,9 @@ from ...engine.base import Batch
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...engine.workspace import Workspace
+from ...inputs.options import InputFormat
 from ...inputs.plan import SplitPolicy
-from ...inputs.reader import InputFormat, Split
+from ...inputs.reader import Split
 from ...results.formats.text import RecordType
 from ...results.output import Output
 from ...results.result import Result
@@ -48,7 +49,7 @@ def map_reduce(
     params: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
 ) -> Result[Any, Any]:
-    """Run `mapper(record)` on each line, and `reducer(key, values)` on each key that it emits.
+    """Run `mapper(record)` on each record, and `reducer(key, values)` on each key that it emits.
 
     Both yield or return `(key, value)` pairs, and either may be a class with `__call__` and
     `finish`. `reducer` may be "sum", "count", "min", "max", "mean" or "list", or None for map only.
@@ -72,7 +73,7 @@ def map_reduce(
 class MapReduceJob(ResultJob):
     """Runs one step on its sources."""
 
-    has_user_code = needs_offsets = True
+    has_user_code, consumer = True, "mapper"
 
     def __init__(self, source: Source, step: Step, **options: Any) -> None:
         super().__init__(source, **options)

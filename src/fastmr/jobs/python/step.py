@@ -14,10 +14,11 @@ from ...contexts import Context, Setup
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.workspace import Workspace
 from ...errors import KeyFailed, OptionError
-from ...inputs.reader import InputFormat, Split
+from ...inputs.options import InputFormat
+from ...inputs.reader import Split
 from ..base import Outcome
 from . import functions
-from .records import map_records
+from .records import MapperInput
 
 if TYPE_CHECKING:
     from ..._kernels.runs.run import Spill
@@ -64,16 +65,13 @@ class Step:
             )
         with self.running(workspace) as context:
             with functions.in_task("mapper", self.mapper, sink, context) as mapper:
-                counters = map_records(
-                    mapper,
-                    sink,
-                    splits,
-                    input_format=input_format,
-                    workspace=workspace,
-                    context=context,
+                source = MapperInput(
+                    mapper, sink, input_format=input_format, workspace=workspace, context=context
                 )
+                source.feed(splits)
             sink.flush()
-        return Outcome(runs, counters | {"map_output_records": sink.n_pairs} | context.counters)
+        counters = source.counters | {"map_output_records": sink.n_pairs} | context.counters
+        return Outcome(runs, counters, source.findings)
 
     def reduce(self, workspace: Workspace, key_ranges: Iterable[KeyRange]) -> Outcome:
         runs: list[StoredRun] = []

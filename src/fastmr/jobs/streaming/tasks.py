@@ -17,7 +17,8 @@ from ...engine.scratch import new_path
 from ...engine.workspace import Workspace
 from ...errors import JobError, LineFault
 from ...inputs.blocks import Text, blocks_of
-from ...inputs.reader import InputFormat, Split
+from ...inputs.options import InputFormat
+from ...inputs.reader import Split
 from ...results.formats.parts import Partition, prefix_of, write_part
 from ...storage import LOCAL
 from ...storage.local import naming_folder

@@ -1,0 +1,1 @@
+"""Divides text into records: lines, paragraphs, rows of JSON and CSV, and their cells."""

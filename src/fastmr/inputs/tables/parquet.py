@@ -1,0 +1,154 @@
+"""Parquet, which Arrow decodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING, Any
+
+from ... import extras
+from ...errors import LineFault, RowFault, StorageError
+from ..blocks import Place
+from ..records import ColumnsSeen, Numbered, Records, checked
+from .arrow import Column, cells_of, has_path
+from .rows import first_step, limit_to
+from .slices import MAX_ROWS, cell_sizes, shared_ranges
+
+if TYPE_CHECKING:
+    from ..options import InputFormat
+    from ..reader import Split
+
+SHARING_ENCODINGS = {"PLAIN_DICTIONARY", "RLE_DICTIONARY", "DELTA_BYTE_ARRAY"}  # of Parquet
+BATCH_BYTES = 1 << 20
+MAX_BATCH_BYTES = 1 << 22  # should all the cells of a batch be as long as the longest
+MAX_DICTIONARY_BYTES = 1 << 22  # of a column that is read as a dictionary, which is held whole
+
+
+def parquet_records(
+    file: IO[bytes], split: Split, input_format: InputFormat, start: float, end: float
+) -> Iterator[Records]:
+    """Yield the records that lie between two fractions of the way through a file's rows."""
+    wanted, index = input_format.all_columns, split.source_index
+    try:
+        with _reporting_damage():
+            described = extras.need("pyarrow.parquet").ParquetFile(file)
+            schema, n_rows = described.schema_arrow, described.metadata.num_rows
+        steps = {
+            name: step
+            for name in wanted
+            if (step := first_step(name, schema.names))
+            and has_path(schema.field(schema.names.index(step[0])).type, step[1])
+        }
+        place = Place(split.name, int(n_rows * start), unit="row")
+        if wanted:
+            seen = ColumnsSeen(dict.fromkeys(steps, 0), _names_in(schema))
+            yield Records.of_objects([], Numbered(place), index)._replace(columns_seen=seen)
+        stored = list(dict.fromkeys(name for name, _ in steps.values()))
+        for batch in parquet_batches(file, lambda names: stored if wanted else names, start, end):
+            if input_format.records == "row":
+                parts = _rows(batch, wanted, place, index)
+            else:
+                parts = _cells(batch, steps, input_format, place, index)
+            yield from parts
+            place = place.moved(len(batch))
+    except LineFault as fault:
+        raise fault.placed(split.name) from None
+
+
+def _names_in(schema: Any) -> list[str]:
+    """List the columns, with those that are nested one level down."""
+    return [inner.name for field in schema for inner in field.flatten()]
+
+
+def _rows(batch: Any, wanted: tuple[str, ...], start: Place, index: int) -> Iterator[Records]:
+    for rows in shared_ranges(batch.columns, len(batch)):
+        with _reporting_damage():
+            objects = batch[rows].to_pylist()
+        if wanted:
+            limit_to(wanted, objects)
+        yield Records.of_objects(objects, Numbered(start.moved(rows.start)), index)
+
+
+def _cells(
+    batch: Any,
+    steps: dict[str, tuple[str, str | None]],
+    input_format: InputFormat,
+    start: Place,
+    index: int,
+) -> Iterator[Records]:
+    pa = extras.need("pyarrow")
+    columns = [
+        Column(name, batch[steps[name][0]], steps[name][1])
+        if name in steps
+        else Column(name, pa.nulls(len(batch), pa.string()))
+        for name in input_format.all_columns
+    ]
+    for found in cells_of(columns):
+        faults: dict[int, RowFault] = {}
+        found = [checked(cells, input_format.decoding, faults) for cells in found]
+        yield Records.of_columns(found, input_format, Numbered(start), index, faults)
+        start = start.moved(len(found[0]))
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except StorageError:
+        raise
+    except (extras.need("pyarrow").ArrowException, OSError, UnicodeError) as error:
+        raise LineFault(f"it is damaged, or not Parquet ({error})") from None
+
+
+def parquet_batches(
+    file: IO[bytes], choose: Callable[[list[str]], list[str]], start: float, end: float
+) -> Iterator[Any]:
+    """Yield batches of the columns that `choose` picks, between two fractions of the file's rows.
+
+    Long cells may come as a dictionary, for `row_ranges` to cut up before they are spelt out.
+    """
+    pq = extras.need("pyarrow.parquet")
+    options = {"buffer_size": BATCH_BYTES, "pre_buffer": False, "page_checksum_verification": True}
+    with _reporting_damage():
+        plain = pq.ParquetFile(file, **options)
+        columns, metadata = choose(plain.schema_arrow.names), plain.metadata
+        leaves = [i for i in range(metadata.num_columns) if plain.schema.column(i).path in columns]
+        encoded = pq.ParquetFile(file, metadata=metadata, read_dictionary=leaves, **options)
+        first, last = (int(metadata.num_rows * fraction) for fraction in (start, end))
+        group_end = 0
+        for index in range(metadata.num_row_groups):
+            row, group_end = group_end, group_end + metadata.row_group(index).num_rows
+            if max(row, first) < min(group_end, last):
+                for batch in _row_group_batches(plain, encoded, index, columns):
+                    yield batch[max(first - row, 0) : last - row]
+                    if (row := row + len(batch)) >= last:
+                        break
+
+
+def _row_group_batches(plain: Any, encoded: Any, index: int, columns: list[str]) -> Iterator[Any]:
+    """Read a row group in batches of bounded size, from one of two readers of the same file.
+
+    The sizes that the file records count a repeated cell only once. So a small column is read by
+    `encoded`, which keeps it as a dictionary, and the batches of a large one are sized for the
+    longest cell that its first row brings along.
+    """
+    group = plain.metadata.row_group(index)
+    chunks = map(group.column, range(group.num_columns))
+    chunks_read = [chunk for chunk in chunks if first_step(chunk.path_in_schema, columns)]
+    stored_bytes = sum(chunk.total_uncompressed_size for chunk in chunks_read)
+    n_rows = min(group.num_rows * BATCH_BYTES // max(stored_bytes, 1), MAX_ROWS) or 1
+
+    def batches(reader: Any, n_rows: int) -> Any:
+        return reader.iter_batches(n_rows, [index], columns, use_threads=False)
+
+    for chunk in (chunk for chunk in chunks_read if chunk.path_in_schema in columns):
+        if "BYTE_ARRAY" in chunk.physical_type and SHARING_ENCODINGS & set(chunk.encodings):
+            is_delta = any(encoding.startswith("DELTA") for encoding in chunk.encodings)
+            is_encodable = chunk.physical_type == "BYTE_ARRAY" and not is_delta
+            if is_encodable and stored_bytes <= MAX_DICTIONARY_BYTES:
+                yield from batches(encoded, MAX_ROWS)
+                return
+            sample = next(batches(encoded if is_encodable else plain, 1))[chunk.path_in_schema]
+            longest = cell_sizes(getattr(sample, "dictionary", sample)).max(initial=1)
+            n_rows = min(n_rows, MAX_BATCH_BYTES // int(longest) or 1)
+    yield from batches(plain, n_rows)

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
+from .._kernels.core.memory import keep_spare_pages
 from ..storage import LOCAL
 from . import machine
 from .channel import readable, receive, send
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 SAME_FUNCTION = b"same"  # as that of the last task
 END_OF_WORKS = b""
 TICK = 0.1  # seconds between reports of progress, and between looks at the caller
+MAX_SPARE_BYTES = 32 << 20
 RARE_COLLECTION = 50_000  # new objects between runs of the cycle collector
 
 
@@ -93,6 +95,7 @@ class Worker:
 
     def work(self) -> None:
         sys.argv = self.settings.argv
+        keep_spare_pages(min(self.settings.budget // 8, MAX_SPARE_BYTES))
         threading.Thread(target=self._listen, daemon=True).start()
         workspace = Workspace(
             budget=self.settings.budget,

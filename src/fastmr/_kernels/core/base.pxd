@@ -36,6 +36,7 @@ cdef extern from "platform.h" nogil:
     u64 fold_multiply(u64 a, u64 b)
     const u8* first_bytes(size_t n)
     u32 differing_bytes(const u8* a, const u8* b)
+    u64 hash_block(const u8* block, size_t n, u64 state, const u64* secrets)
     u64 load64(const void* address)
     void store64(void* address, u64 word)
 
@@ -94,6 +95,12 @@ cdef inline int compare(Bytes a, Bytes b) noexcept nogil:
     if n < min(a.size, b.size):
         return <int>a.data[n] - <int>b.data[n]
     return (a.size > b.size) - (a.size < b.size)
+
+
+cdef inline bint is_below(Bytes a, Bytes b) noexcept nogil:
+    """Say whether `a` sorts before `b`, with no branch unless they share a long start."""
+    cdef size_t n = shared_start(a, b)
+    return (n < b.size) & ((n == a.size) | (a.data[n] < b.data[n]))
 
 
 cdef inline bint equal(Bytes a, Bytes b) noexcept nogil:

@@ -6,7 +6,8 @@ from libc.string cimport memcmp, memcpy, memset
 from .base cimport (
     Bytes, Span, Spans, count_bits, load64, lowest_bit, prefetch, span_bytes, u8, u32, u64,
 )
-from .simd cimport BATCH, SHORT_KEY, ByteSet, Loops, ShortTable, Slot, Weighted
+from .long_keys cimport look_up
+from .simd cimport BATCH, SHORT_KEY, Arena, ByteSet, LongTable, Loops, ShortTable, Slot, Weighted
 
 cdef extern from "simd.h" nogil:
     ctypedef struct Chunk:
@@ -21,6 +22,7 @@ cdef extern from "simd.h" nogil:
     u64 chunk_in(Chunk chunk, const u8* rows)
     u32* write_positions(u32* out, u64 mask, u32 base, const u8* bit_lists)
     int nth_bit(u64 mask, size_t n)
+    size_t count_below(const u64* numbers, size_t n, u64 limit)
     void key_load(Key* key, const u8* text, size_t size)
     bint key_equal(const Key* key, const u64* stored)
     u32 key_hash(const Key* key, const u64* secrets)
@@ -327,3 +329,13 @@ cdef class LevelLoops(Loops):
                     at = (at + 1) & table.mask
                 memcpy(table.slots[at].key, &keys[i], SHORT_KEY)
                 table.slots[at].count = counts[i]
+
+    cdef size_t look_up(self, LongTable* table, Arena* arena, Spans keys, u32* refs) noexcept nogil:
+        return look_up(table, arena, keys, refs)
+
+    cdef void rank(
+        self, const u64* numbers, const u32* firsts, const u32* sizes, size_t n, u32* out
+    ) noexcept nogil:
+        cdef size_t i
+        for i in range(n):
+            out[i] = firsts[i] + count_below(numbers + firsts[i], sizes[firsts[i]], numbers[i])

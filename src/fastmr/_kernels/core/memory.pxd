@@ -13,7 +13,9 @@ cdef class Buffer:
     cdef bint has_pages  # else it is on the heap
 
     cdef int grow(self, size_t needed) except -1 nogil
+    cdef bint move_to_spare(self, size_t capacity) noexcept nogil
     cdef int reallocate(self, size_t capacity, bint in_pages) except -1 nogil
+    cdef void move_to(self, u8* pages, size_t capacity) noexcept nogil
     cdef int reset_to_zeros(self, size_t size) except -1 nogil
     cdef void release(self) noexcept nogil
 

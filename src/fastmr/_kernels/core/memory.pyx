@@ -3,7 +3,7 @@
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdlib cimport free, realloc
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 cdef extern from "platform.h" nogil:
     void* pages_new(size_t size)
@@ -14,13 +14,55 @@ cdef enum:
     SMALL_PAGE = 1 << 12
     HUGE_PAGE = 1 << 21
     MAX_ON_HEAP = 1 << 18  # for a zeroed buffer: fresh pages would be most of a small job's cost
+    MAX_SPARES = 16
+
+# The pages of buffers that are gone, oldest first. The GIL guards them.
+cdef Bytes spares[MAX_SPARES]
+cdef size_t n_spares = 0
+cdef size_t n_spare_bytes = 0
+cdef size_t max_spare_bytes = 0
+
+
+def keep_spare_pages(size_t n_bytes):
+    """Let this process keep some pages for new buffers, since fresh ones are slow to touch."""
+    global max_spare_bytes
+    max_spare_bytes = n_bytes
+
+
+cdef Bytes take_spare(size_t size) noexcept with gil:
+    """Return the smallest spare pages that have this size, or no bytes."""
+    cdef size_t i, best = n_spares
+    for i in range(n_spares):
+        if spares[i].size >= size and (best == n_spares or spares[i].size < spares[best].size):
+            best = i
+    return remove_spare(best) if best < n_spares else bytes_at(NULL, 0)
+
+
+cdef Bytes remove_spare(size_t i) noexcept:
+    global n_spares, n_spare_bytes
+    cdef Bytes pages = spares[i]
+    n_spares, n_spare_bytes = n_spares - 1, n_spare_bytes - pages.size
+    memmove(spares + i, spares + i + 1, (n_spares - i) * sizeof(Bytes))
+    return pages
+
+
+cdef void give_back(Bytes pages) noexcept with gil:
+    global n_spares, n_spare_bytes
+    if pages.size > max_spare_bytes // 4:
+        pages_free(<void*>pages.data, pages.size)
+        return
+    spares[n_spares] = pages
+    n_spares, n_spare_bytes = n_spares + 1, n_spare_bytes + pages.size
+    while n_spares == MAX_SPARES or n_spare_bytes > max_spare_bytes:
+        pages = remove_spare(0)
+        pages_free(<void*>pages.data, pages.size)
 
 
 @cython.final
 cdef class Buffer:
     """Holds bytes that can grow, always with PADDING more after them.
 
-    A large one has pages of its own, which go straight back to the system. Python can read one as
+    A large one has pages of its own, which do not linger in the heap. Python can read one as
     a buffer, and it must not grow while such a view is in use.
     """
 
@@ -49,7 +91,18 @@ cdef class Buffer:
     cdef int grow(self, size_t needed) except -1 nogil:
         """Make room for `needed` bytes in all, growing by at least half."""
         cdef size_t capacity = max(needed + PADDING, self.capacity + self.capacity // 2)
-        return self.reallocate(capacity, self.has_pages or capacity >= HUGE_PAGE)
+        if not self.move_to_spare(capacity):
+            self.reallocate(capacity, self.has_pages or capacity >= HUGE_PAGE)
+        return 0
+
+    cdef bint move_to_spare(self, size_t capacity) noexcept nogil:
+        """Move to spare pages if the capacity is large and some have it, and say whether it did."""
+        if capacity <= MAX_ON_HEAP or not max_spare_bytes:
+            return False
+        cdef Bytes spare = take_spare(capacity)
+        if spare.data:
+            self.move_to(<u8*>spare.data, spare.size)
+        return spare.data != NULL
 
     cdef int reallocate(self, size_t capacity, bint in_pages) except -1 nogil:
         """Move the contents to larger memory. A buffer that has pages must keep to them."""
@@ -64,24 +117,32 @@ cdef class Buffer:
         if not data:
             with gil:
                 raise MemoryError(f"could not allocate {capacity:,} bytes")
-        if in_pages and not self.has_pages and self.data:
-            memcpy(data, self.data, self.capacity)
-            free(self.data)
-        self.data, self.capacity, self.has_pages = <u8*>data, capacity, in_pages
+        if in_pages and not self.has_pages:
+            self.move_to(<u8*>data, capacity)
+        self.data, self.capacity = <u8*>data, capacity
         return 0
+
+    cdef void move_to(self, u8* pages, size_t capacity) noexcept nogil:
+        cdef size_t size = self.size
+        if self.data:
+            memcpy(pages, self.data, self.capacity)
+        self.release()
+        self.data, self.size, self.capacity, self.has_pages = pages, size, capacity, True
 
     cdef int reset_to_zeros(self, size_t size) except -1 nogil:
         """Replace the contents with `size` zeros."""
         self.release()
-        self.reallocate(size + PADDING, size > MAX_ON_HEAP)
-        if not self.has_pages:
+        cdef bint is_reused = self.move_to_spare(size + PADDING)
+        if not is_reused:
+            self.reallocate(size + PADDING, size > MAX_ON_HEAP)
+        if is_reused or not self.has_pages:
             memset(self.data, 0, size)
         self.size = size
         return 0
 
     cdef void release(self) noexcept nogil:
         if self.has_pages:
-            pages_free(self.data, self.capacity)
+            give_back(bytes_at(self.data, self.capacity))
         else:
             free(self.data)
         self.data, self.has_pages = NULL, False

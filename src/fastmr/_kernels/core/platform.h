@@ -40,8 +40,13 @@ static const uint64_t ONES_THEN_ZEROS[8] = {~0ull, ~0ull, ~0ull, ~0ull};
 #define first_bytes(n) ((const uint8_t *)ONES_THEN_ZEROS + 32 - (n))
 
 /* differing_bytes compares 32 bytes. It returns 0 if they are the same, and else a mask whose
-   lowest bit marks the first that differs. Every x86-64 CPU has these instructions. */
-#if defined(__x86_64__) || defined(_M_X64)
+   lowest bit marks the first that differs. Every x86-64 CPU has the second version's instructions. */
+#if defined(__AVX2__)
+#include <immintrin.h>
+#define load256(p) _mm256_loadu_si256((const __m256i *)(p))
+#define differing_bytes(a, b) \
+    (~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load256(a), load256(b))))
+#elif defined(__x86_64__) || defined(_M_X64)
 #include <emmintrin.h>
 #define same_16(a, b) (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8( \
     _mm_loadu_si128((const __m128i *)(a)), _mm_loadu_si128((const __m128i *)(b))))
@@ -56,6 +61,48 @@ static inline uint32_t differing_bytes(const uint8_t *a, const uint8_t *b) {
         mask |= (uint32_t)(bits != 0) << (i + lowest_bit(bits | 1ull << 63) / 8);
     }
     return mask;
+}
+#endif
+
+/* hash_block mixes the first n bytes of a block, at most 64, into a state. It reads all 64. Its
+   result depends on the instruction set, so a hash never leaves the code that computed it. */
+#if defined(__AVX512BW__)
+static inline uint64_t hash_block(const uint8_t *block, size_t n, uint64_t state,
+                                  const uint64_t *secrets) {
+    __m512i words = _mm512_maskz_loadu_epi8(_bzhi_u64(~0ull, (unsigned)n), block);
+    words = _mm512_add_epi64(words, _mm512_broadcast_i64x4(load256(secrets)));
+    __m512i sums = _mm512_mul_epu32(words, _mm512_srli_epi64(words, 32));
+    sums = _mm512_add_epi64(sums, _mm512_permutex_epi64(sums, 0x4E));
+    sums = _mm512_add_epi64(sums, _mm512_bsrli_epi128(sums, 8));
+    return fold_multiply(_mm_cvtsi128_si64(_mm512_castsi512_si128(sums)) ^ state,
+                         _mm_cvtsi128_si64(_mm512_extracti32x4_epi32(sums, 2)) ^ secrets[2]);
+}
+#elif defined(__AVX2__)
+static inline __m256i products(const uint8_t *half, size_t n, const uint64_t *secrets) {
+    __m256i words = _mm256_and_si256(load256(half), load256(first_bytes(n)));
+    words = _mm256_add_epi64(words, load256(secrets));
+    return _mm256_mul_epu32(words, _mm256_srli_epi64(words, 32));
+}
+static inline uint64_t hash_block(const uint8_t *block, size_t n, uint64_t state,
+                                  const uint64_t *secrets) {
+    size_t n_first = n < 32 ? n : 32;
+    __m256i a = products(block, n_first, secrets), b = products(block + 32, n - n_first, secrets);
+    __m256i pairs = _mm256_add_epi64(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+    __m128i sums = _mm_add_epi64(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
+    return fold_multiply(_mm_cvtsi128_si64(sums) ^ state, _mm_extract_epi64(sums, 1) ^ secrets[2]);
+}
+#else
+static inline uint64_t hash_block(const uint8_t *block, size_t n, uint64_t state,
+                                  const uint64_t *secrets) {
+    size_t sizes[2] = {n < 32 ? n : 32, n < 32 ? 0 : n - 32};
+    for (int half = 0; half < 2; half++, block += 32) {
+        uint64_t words[4];
+        for (int i = 0; i < 4; i++)
+            words[i] = load64(block + 8 * i) & load64(first_bytes(sizes[half]) + 8 * i);
+        state = fold_multiply(words[0] ^ secrets[2], words[1] ^ state) +
+                fold_multiply(words[2] ^ secrets[3], words[3] ^ state);
+    }
+    return state;
 }
 #endif
 

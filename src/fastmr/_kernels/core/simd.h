@@ -23,7 +23,6 @@
 #if defined(SIMD_AVX512) || defined(SIMD_AVX2)
 #include <immintrin.h>
 #define load128(p) _mm_loadu_si128((const __m128i *)(p))
-#define load256(p) _mm256_loadu_si256((const __m256i *)(p))
 #elif defined(SIMD_NEON)
 #include <arm_neon.h>
 #endif
@@ -160,6 +159,27 @@ static inline int nth_bit(uint64_t mask, size_t n) {
 #else
     while (n--) mask &= mask - 1;
     return lowest_bit(mask);
+#endif
+}
+
+/* Returns how many of n numbers, at most 32, are below the limit. It may read all 32. */
+static inline size_t count_below(const uint64_t *numbers, size_t n, uint64_t limit) {
+#if defined(SIMD_AVX512)
+#define below_8(i) _mm512_cmpgt_epu64_mask(_mm512_set1_epi64(limit), _mm512_loadu_si512(numbers + i))
+#define below_16(i) _mm512_kunpackb(below_8(i + 8), below_8(i))
+    return count_bits(_bzhi_u32(_mm512_kunpackw(below_16(16), below_16(0)), (unsigned)n));
+#elif defined(SIMD_AVX2)
+    __m256i top = _mm256_set1_epi64x(INT64_MIN); /* AVX2 compares only signed numbers */
+    __m256i limits = _mm256_xor_si256(_mm256_set1_epi64x(limit), top);
+#define below_4(i) (uint32_t)_mm256_movemask_pd(_mm256_castsi256_pd( \
+    _mm256_cmpgt_epi64(limits, _mm256_xor_si256(load256(numbers + i), top))))
+    uint32_t below = 0;
+    for (size_t i = 0; i < n; i += 8) below |= (below_4(i) | below_4(i + 4) << 4) << i;
+    return count_bits(_bzhi_u32(below, (unsigned)n));
+#else
+    size_t n_below = 0;
+    for (size_t i = 0; i < n; i++) n_below += numbers[i] < limit;
+    return n_below;
 #endif
 }
 

@@ -3,6 +3,7 @@ from .base cimport Bytes, Span, Spans, u8, u32, u64
 cdef enum:
     SHORT_KEY = 24  # the longest key that lives in its slot
     BATCH = 512  # keys whose memory is fetched together
+    MAX_RANKED = 32  # numbers in a range that `rank` compares all with all
 
 cdef struct ByteSet:  # of ASCII bytes, in the form that simd.h describes
     u8 rows[16]
@@ -17,6 +18,22 @@ cdef struct ShortTable:  # open addressing with linear probing
     size_t n_keys
     u64 secrets[4]
     bint is_wide  # whether many of the last keys had 16 bytes or more
+
+cdef struct Link:  # a slot of a long table's index; free if its ref is 0
+    u32 hash
+    u32 ref
+
+cdef struct LongTable:  # open addressing with linear probing, over the entries of table.pxd
+    Link* links
+    size_t mask  # the number of links, a power of two, less one
+    u64 secrets[4]
+    bint evicts  # then a new key takes its first link, and the key that had it is forgotten
+    u32 hashes[BATCH]  # of the keys that were last looked up
+
+cdef struct Arena:  # entries, with room for more after them
+    u8* data
+    size_t size
+    size_t extra  # bytes before each entry
 
 cdef struct Weighted:  # a batch of keys, each with the amount that it adds
     const u8* text
@@ -40,6 +57,10 @@ cdef class Loops:
         self, ShortTable* table, Weighted* batch, Slot* evicted
     ) noexcept nogil
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil
+    cdef size_t look_up(self, LongTable* table, Arena* arena, Spans keys, u32* refs) noexcept nogil
+    cdef void rank(
+        self, const u64* numbers, const u32* firsts, const u32* sizes, size_t n, u32* out
+    ) noexcept nogil
 
 
 cdef Loops load_loops()

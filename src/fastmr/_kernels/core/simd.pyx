@@ -82,3 +82,14 @@ cdef class Loops:
 
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil:
         """Fill an empty table from the slots of a smaller one."""
+
+    cdef size_t look_up(self, LongTable* table, Arena* arena, Spans keys, u32* refs) noexcept nogil:
+        """Find the entries of up to BATCH keys, and return how many of those it had to add."""
+
+    cdef void rank(
+        self, const u64* numbers, const u32* firsts, const u32* sizes, size_t n, u32* out
+    ) noexcept nogil:
+        """Write where each number goes when every range is sorted. No two in a range are equal.
+
+        The range of `numbers[i]` starts at `firsts[i]`, and has `sizes[firsts[i]]` numbers.
+        """

@@ -1,10 +1,8 @@
 cimport cython
 
-from .base cimport (
-    Bytes, Spans, bytes_at, copy_padded, first_bytes, fold_multiply, load64, u8, u32, u64,
-)
+from .base cimport Bytes, Spans, bytes_at, copy_padded, hash_block, u8, u32, u64
 from .memory cimport Buffer, reserve
-from .simd cimport Weighted
+from .simd cimport LongTable, Loops, Weighted
 
 cdef enum:
     KEY_OFFSET = 12  # a key starts right after its size, in the struct's padding
@@ -67,24 +65,20 @@ cdef inline Ref add_entry(Entries entries, Bytes key, u64 count) except 0 nogil:
     return (<u8*>entry - entries.arena.data) // 8
 
 
-cdef struct Link:  # a slot of the index; free if its ref is 0
-    u32 hash
-    Ref ref
-
-
 @cython.final
 cdef class Table(Entries):
-    cdef Buffer index
-    cdef size_t mask  # the number of links, a power of two, less one
-    cdef size_t n_indexed  # the other entries have been forgotten, or were added directly
-    cdef u64 secrets[4]
+    cdef Loops loops
+    cdef LongTable index
+    cdef Buffer links  # owns the index's memory
 
     cdef size_t needs(self, size_t n_more) noexcept nogil
     cdef int make_room(self, size_t n_more) except -1 nogil
     cdef int look_up(self, Spans keys, Ref* refs) except -1 nogil
-    cdef int count(self, const Weighted* batch) except -1 nogil
+    cdef int count(self, const Weighted* batch, Ref* refs) except -1 nogil
+    cdef int start_evicting(self, size_t n_links) except -1 nogil
     cdef void forget(self) noexcept nogil
     cdef int drop_index(self) except -1 nogil
+    cdef int new_index(self, size_t n_links) except -1 nogil
 
 
 cdef int draw_secrets(u64* secrets, size_t n) except -1
@@ -94,22 +88,7 @@ cdef inline u32 hash_key(Bytes key, const u64* secrets) noexcept nogil:
     """Hash a key 64 bytes at a time, so that for most there is no branch to mispredict."""
     cdef u64 state = secrets[0] + key.size * secrets[1]
     while key.size > 64:
-        state = hash_block(key.data, first_bytes(32), state, secrets)
-        key = bytes_at(key.data + 32, key.size - 32)
-    cdef size_t n_first = min(key.size, <size_t>32)
-    state = hash_block(key.data, first_bytes(n_first), state, secrets)
-    state = hash_block(key.data + 32, first_bytes(key.size - n_first), state, secrets)
+        state = hash_block(key.data, 64, state, secrets)
+        key = bytes_at(key.data + 64, key.size - 64)
+    state = hash_block(key.data, key.size, state, secrets)
     return state ^ state >> 32
-
-
-cdef inline u64 hash_block(
-    const u8* block, const u8* mask, u64 state, const u64* secrets
-) noexcept nogil:
-    cdef u64 words[4]
-    cdef size_t i
-    for i in range(4):
-        words[i] = load64(block + 8 * i) & load64(mask + 8 * i)
-    return (
-        fold_multiply(words[0] ^ secrets[2], words[1] ^ state)
-        + fold_multiply(words[2] ^ secrets[3], words[3] ^ state)
-    )

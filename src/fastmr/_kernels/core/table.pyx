@@ -3,15 +3,14 @@
 cimport cython
 from libc.string cimport memcpy, memset
 
-from .base cimport equal, prefetch, span_bytes
-from .simd cimport BATCH
+from .simd cimport BATCH, Arena, Link, load_loops
 
 import os
 
 cdef enum:
     MAX_KEPT_BYTES = 2 << 20
-    FIRST_SLOTS = 2 * BATCH
-    CACHED_SLOTS = 1 << 17  # up to here the index is kept sparse, and entries need no prefetch
+    FIRST_LINKS = 2 * BATCH
+    SPARSE_LINKS = 1 << 15  # up to here an index grows quickly, and is kept sparse
 
 
 cdef class Entries:
@@ -50,101 +49,69 @@ cdef class Table(Entries):
     """Entries with an index: open addressing, linear probing, and whole keys compared."""
 
     def __cinit__(self, extra=0):
-        self.index = Buffer()
-        draw_secrets(self.secrets, 4)
+        self.loops, self.links = load_loops(), Buffer()
+        draw_secrets(self.index.secrets, 4)
         self.drop_index()
 
     cdef size_t needs(self, size_t n_more) noexcept nogil:
         """Return the most memory that adding keys and then sorting takes, those keys aside."""
         cdef size_t n = self.n_entries + n_more
-        cdef size_t index_size = self.index.size * (3 if 2 * n > self.mask + 1 else 1)
+        cdef size_t index_size = self.links.size * (3 if 2 * n > self.index.mask + 1 else 1)
         return self.arena.size + max(index_size, SORT_BYTES * n)
 
     cdef int make_room(self, size_t n_more) except -1 nogil:
-        if (2 if self.mask >= CACHED_SLOTS else 4) * (self.n_indexed + n_more) <= self.mask + 1:
+        cdef size_t i, at, n_old = self.index.mask + 1, n_links = n_old
+        while (2 if n_links >= SPARSE_LINKS else 4) * (self.n_entries + n_more) > n_links:
+            n_links *= 2 if n_links >= SPARSE_LINKS // 2 else 4
+        if n_links == n_old or self.index.evicts:
             return 0
-        cdef size_t i, at, mask = (2 if self.mask >= CACHED_SLOTS // 2 else 4) * (self.mask + 1) - 1
-        cdef const Link* old = <const Link*>self.index.data
-        cdef Link* links
+        cdef const Link* old = self.index.links
         with gil:
-            larger = Buffer()
-            larger.reset_to_zeros((mask + 1) * sizeof(Link))
-            links = <Link*>larger.data
+            old_memory, self.links = self.links, Buffer()  # no-cython-lint: it keeps `old` alive
             with nogil:
-                for i in range(self.mask + 1):
+                self.new_index(n_links)
+                for i in range(n_old):
                     if old[i].ref:
-                        at = old[i].hash & mask
-                        while links[at].ref:
-                            at = (at + 1) & mask
-                        links[at] = old[i]
-            self.index, self.mask = larger, mask
+                        at = old[i].hash & n_links - 1
+                        while self.index.links[at].ref:
+                            at = (at + 1) & n_links - 1
+                        self.index.links[at] = old[i]
         return 0
 
     cdef int look_up(self, Spans keys, Ref* refs) except -1 nogil:
         """Find the entries of up to BATCH keys. A new key gets one with a count of 0."""
+        cdef size_t i, n_bytes = keys.n * footprint_of(self, 7)
+        for i in range(keys.n):
+            n_bytes += keys.items[i].end - keys.items[i].start
         self.make_room(keys.n)
-        cdef Link* links = <Link*>self.index.data
-        cdef u64 secrets[4]
-        cdef u32 hashes[BATCH]
-        cdef size_t i, at, n_bytes = 0, mask = self.mask
-        cdef Bytes key
-        secrets = self.secrets  # a copy that the stores below cannot alias
-        for i in range(keys.n):
-            key = span_bytes(keys.text, keys.items[i])
-            hashes[i], n_bytes = hash_key(key, secrets), n_bytes + key.size
-            prefetch(&links[hashes[i] & mask])
-
-        cdef size_t extra = self.extra
-        cdef u8* end = reserve(self.arena, n_bytes + keys.n * footprint_of(self, 7))
-        cdef u8* arena = self.arena.data
-        cdef Entry* entry
-        for i in range(keys.n if mask >= CACHED_SLOTS else 0):
-            at = hashes[i] & mask
-            at = (at + (links[at].hash != hashes[i])) & mask
-            entry = entry_at(arena, links[at].ref * (links[at].hash == hashes[i]))
-            prefetch(entry)
-            prefetch(entry + 3)
-
-        # Whether a key is new cannot be predicted. So each is written after the last entry, and
-        # that copy is kept only if the key's link turns out to be free.
-        cdef Ref ref, new_ref
-        cdef size_t n_new = 0
-        cdef bint is_new
-        for i in range(keys.n):
-            key, at = span_bytes(keys.text, keys.items[i]), hashes[i] & mask
-            entry = <Entry*>(end + extra)
-            entry.count, entry.key_size, new_ref = 0, key.size, (<u8*>entry - arena) >> 3
-            copy_padded(<u8*>entry + KEY_OFFSET, key)
-            while True:
-                is_new = links[at].ref == 0
-                if is_new | (links[at].hash == hashes[i]):
-                    ref = links[at].ref | new_ref & -<Ref>is_new
-                    if equal(key, key_of(entry_at(arena, ref))):
-                        break
-                at = (at + 1) & mask
-            links[at], refs[i] = Link(hashes[i], ref), ref
-            end += (extra + KEY_OFFSET + key.size + 7) & ~7 & -<size_t>is_new
-            n_new += is_new
-        self.arena.size = end - arena
-        self.n_entries += n_new
-        self.n_indexed += n_new
+        reserve(self.arena, n_bytes)
+        cdef Arena arena = Arena(self.arena.data, self.arena.size, self.extra)
+        self.n_entries += self.loops.look_up(&self.index, &arena, keys, refs)
+        self.arena.size = arena.size
         return 0
 
-    cdef int count(self, const Weighted* batch) except -1 nogil:
-        """Add each key's weight to its entry."""
-        cdef Ref refs[BATCH]
+    cdef int count(self, const Weighted* batch, Ref* refs) except -1 nogil:
+        """Do as `look_up` does, and add each key's weight to its entry."""
         cdef size_t i
         self.look_up(Spans(batch.text, &batch.keys[0], batch.n), refs)
         for i in range(batch.n):
             entry_at(self.arena.data, refs[i]).count += batch.weights[i]
         return 0
 
+    cdef int start_evicting(self, size_t n_links) except -1 nogil:
+        """Remember only recent keys from now on. One that is forgotten gets another entry."""
+        self.index.evicts = True
+        return self.new_index(n_links)
+
     cdef void forget(self) noexcept nogil:
-        """Empty the index but keep its memory. A key that comes again gets a second entry."""
-        self.n_indexed = 0
-        memset(self.index.data, 0, self.index.size)
+        """Empty the index but keep its memory."""
+        memset(self.links.data, 0, self.links.size)
 
     cdef int drop_index(self) except -1 nogil:
         """Free the index, before the entries are sorted and cleared."""
-        self.mask, self.n_indexed = FIRST_SLOTS - 1, 0
-        return self.index.reset_to_zeros(FIRST_SLOTS * sizeof(Link))
+        return self.new_index(FIRST_LINKS)
+
+    cdef int new_index(self, size_t n_links) except -1 nogil:
+        self.links.reset_to_zeros(n_links * sizeof(Link))
+        self.index.links, self.index.mask = <Link*>self.links.data, n_links - 1
+        return 0

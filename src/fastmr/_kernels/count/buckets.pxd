@@ -1,43 +1,50 @@
 cimport cython
 
-from ..core.base cimport u8, u32, u64
+from ..core.base cimport Bytes, byte_swap, bytes_at, load64, u8, u32, u64
 from ..core.memory cimport Buffer
-from ..core.table cimport Entries, Ref
+from ..core.table cimport Entries, Entry
 from ..runs.run cimport RunWriter
-from ..runs.sort cimport Sorter
+from .splitters cimport Splitters
 
 cdef enum:
-    MAX_BUCKETS = 1 << 11  # in one deal
+    BRIEF_HEADER = 2
+    FULL_HEADER = 12  # no more than an entry has before its key
+    MAX_BRIEF_SIZE = 127  # a first byte above this starts a full header
+    MAX_BRIEF_COUNT = 255
 
-cdef struct Digits:  # 15 bytes of a key, and how many it has left, up to 16. They sort as keys do
-    u64 high
-    u64 low
-
-cdef struct Bucket:  # one that has yet to be written, or dealt again
-    u32 start  # in the array of refs
-    u32 n
-    size_t size  # of its keys, in bytes
-    u32 n_shared  # bytes in which its keys are known to agree
-    bint is_first  # in its deal; then it begins where the bucket that was dealt began
-    u32 depth  # else it begins at this much of any of its keys, followed by the splitter
-    Digits splitter
+cdef struct Bucket:
+    u64 total  # of its counts
+    u32 n_shared  # bytes at the start of its keys, which are left out
+    u32 n_buffered  # bytes
+    u32 n_blocks
+    u32 first_block
+    u32 last_block
 
 
 @cython.final
 cdef class Dealer:
-    cdef const u8* arena
-    cdef Buffer refs
-    cdef Buffer numbers  # of the bucket that each ref is going to
-    cdef Buffer spare
-    cdef Buffer stack  # of buckets, the lowest on top
-    cdef Entries sample
-    cdef Sorter sorter
-    cdef Digits splitters[MAX_BUCKETS + 1]  # each is the lowest digits of its bucket
-    cdef u64 random
-    cdef Buffer low  # the key at which the next bucket begins
+    cdef Splitters splitters
+    cdef Buffer buckets
+    cdef Buffer buffers  # one for each bucket
+    cdef Buffer next_blocks  # for each block, the one that follows it in its bucket
+    cdef u8* blocks
 
     cdef int write_run(self, Entries entries, RunWriter out) except -1 nogil
-    cdef int deal(self, Bucket whole, size_t bucket_size) except -1 nogil
-    cdef Py_ssize_t choose_splitters(self, Bucket whole, size_t n_wanted) except -1 nogil
-    cdef int write_bucket(self, Bucket bucket, RunWriter out) except -1 nogil
-    cdef inline Ref* refs_of(self, Bucket bucket) noexcept nogil
+    cdef int start(self, Entries entries) except -1 nogil
+    cdef inline u8* end_of_buffer(self, size_t number) noexcept nogil
+    cdef inline void put(self, const Entry* entry, size_t number) noexcept nogil
+    cdef void put_bytes(self, Bytes rest, size_t number) noexcept nogil
+    cdef inline void flush(self, size_t number) noexcept nogil
+    cdef int write_bucket(self, size_t number, RunWriter out) except -1 nogil
+
+
+cdef inline Bytes take_entry(const u8** cursor, u64* count) noexcept nogil:
+    """Read the count and the rest of the key of an entry in a bucket, and move past them."""
+    cdef const u8* at = cursor[0]
+    cdef Bytes rest = bytes_at(at + BRIEF_HEADER, at[0])
+    count[0] = at[1]
+    if at[0] > MAX_BRIEF_SIZE:
+        rest = bytes_at(at + FULL_HEADER, byte_swap(load64(at)) >> 32 & 0x7FFFFFFF)
+        count[0] = load64(at + 4)
+    cursor[0] = rest.data + rest.size
+    return rest

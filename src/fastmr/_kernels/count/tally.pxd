@@ -20,7 +20,8 @@ cdef class Tally:
     cdef size_t spill_size  # of the entries, while it evicts
     cdef Buffer departed  # a sample of the hashes of the keys that have left the tables
     cdef size_t n_departed  # distinct keys in that sample
-    cdef size_t evidence  # that keys keep coming back: it rises as they do, and else falls
+    cdef size_t n_short_departed  # the short ones among them
+    cdef size_t n_returns  # times that one of those has left again
 
     cdef bint add(self, Spans keys) except -1 nogil
     cdef Entries entries(self, bint is_last)
@@ -28,7 +29,6 @@ cdef class Tally:
     cdef int count_growing(self) except -1 nogil
     cdef int count_evicting(self) except -1 nogil
     cdef inline void note_departure(self, u32 hashed) noexcept nogil
-    cdef void forget_long_keys(self) noexcept nogil
     cdef size_t needs(self) noexcept nogil
     cdef int start_evicting(self) except -1 nogil
     cdef int resume_growing(self) except -1 with gil

@@ -5,17 +5,17 @@ again. The tables therefore grow only to a modest size. After that they evict: a
 there pushes another out, with its count, into a list of entries that is spilled from time to time.
 Common keys are still counted in the tables, and a rare one costs little more than a copy.
 
-If nearly all the keys that leave have left before, the vocabulary is limited after all. The entries
-are then taken back, and the tables grow to hold it.
+If many of the keys that leave have left before, a large table pays after all. The entries are then
+taken back, and the tables grow to hold them.
 """
 
 cimport cython
 
 from ..core.base cimport fold_multiply, highest_bit, prefetch, store64, u8
-from ..core.memory cimport reserve
+from ..core.memory cimport append, contents, reserve
 from ..core.simd cimport BATCH, SHORT_KEY, load_loops
 from ..core.table cimport (
-    KEY_OFFSET, Entry, Link, Ref, draw_secrets, entry_at, first_ref, key_of, next_ref,
+    KEY_OFFSET, Entry, Ref, draw_secrets, entry_at, first_ref, key_of, next_ref,
 )
 
 cdef enum:
@@ -26,25 +26,23 @@ cdef enum:
     DENSE_SLOTS = 1 << 22
     FIRST_MAX_KEYS = 1 << 17
     EVICTING_SLOTS = 1 << 19
-    EVICTING_LONG_KEYS = 1 << 15
+    SLOTS_FOR_A_LINK = 32  # while both tables evict
 
     SHORT_ENTRY = KEY_OFFSET + SHORT_KEY + 4  # bytes, at most
-    DEALING_BYTES = 12  # the memory that dealing takes for each entry
     GROWN_BYTES = 200  # about the most that a key takes in tables that grow
-    FIRST_SPILL = 64 << 20
+    FIRST_SPILL = 96 << 20
 
     SAMPLED = 1 << 8  # one key in this many is watched
     N_WATCHED = 1 << 16
-    NEW_KEY_COST = 4  # what a new key costs a large table, over what a known key saves
+    KEYS_FOR_A_RETURN = 3  # a large table pays once there has been a return for this many keys
 
 
 cdef inline size_t next_size(size_t n_slots) noexcept nogil:
     return n_slots * (4 if n_slots < SPARSE_SLOTS else 2)
 
 
-cdef inline size_t capacity_of(const ShortTable* table) noexcept nogil:
+cdef inline size_t capacity_of(size_t n_slots) noexcept nogil:
     """Return the number of keys past which a table grows. There is room for a batch more."""
-    cdef size_t n_slots = table.mask + 1
     return n_slots // 4 * (1 + (n_slots >= SPARSE_SLOTS) + (n_slots >= DENSE_SLOTS))
 
 
@@ -84,16 +82,14 @@ cdef class Tally:
             self.enqueue(keys.items[misses[i]], 1)
         if self.is_evicting:
             self.count_evicting()
-            if self.evidence > self.n_departed // 4 + 64:
+            if self.n_returns > self.n_departed // KEYS_FOR_A_RETURN + 64:
                 self.resume_growing()
         else:
             self.count_growing()
             n_keys = self.short.n_keys + self.long.n_entries
             if n_keys > self.max_keys or self.needs() > self.budget:
                 self.start_evicting()
-        return self.is_evicting and (
-            self.long.arena.size + DEALING_BYTES * self.long.n_entries > self.spill_size
-        )
+        return self.is_evicting and self.long.arena.size > self.spill_size
 
     cdef Entries entries(self, bint is_last):
         """Return what has left the tables or, at the end, everything. The caller empties it."""
@@ -103,7 +99,7 @@ cdef class Tally:
                 self.empty_slots()
                 self.resize(FIRST_SLOTS, False)
             else:
-                self.forget_long_keys()
+                self.long.forget()
         # Memory that is used again is quick, but a long job must not make too many runs.
         self.spill_size = min(self.spill_size + self.spill_size // 8, self.budget // 2)
         return self.long
@@ -117,11 +113,12 @@ cdef class Tally:
         self.short_batch.n, self.long_batch.n = n_short + is_short, n_long + (not is_short)
 
     cdef int count_growing(self) except -1 nogil:
-        if self.short.n_keys > capacity_of(&self.short):
+        cdef Ref refs[BATCH]
+        if self.short.n_keys > capacity_of(self.short.mask + 1):
             self.resize(next_size(self.short.mask + 1), True)
         self.loops.count_by_probing(&self.short, &self.short_batch)
         if self.long_batch.n:
-            self.long.count(&self.long_batch)
+            self.long.count(&self.long_batch, refs)
         self.short_batch.n = self.long_batch.n = 0
         return 0
 
@@ -130,13 +127,17 @@ cdef class Tally:
         cdef const u64* secrets = self.short.secrets
         cdef size_t i, n = self.loops.count_by_evicting(&self.short, &self.short_batch, evicted)
         add_slots(self.long, evicted, n)
+        self.n_short_departed -= self.n_departed
         for i in range(n):
             self.note_departure(fold_multiply(
                 evicted[i].key[0] ^ secrets[0], evicted[i].key[1] + evicted[i].key[2] ^ secrets[1]
             ))
-        if self.long.n_indexed + BATCH > EVICTING_LONG_KEYS:
-            self.forget_long_keys()
-        self.long.count(&self.long_batch)
+        self.n_short_departed += self.n_departed
+        cdef Ref refs[BATCH]
+        cdef Ref first_new = self.long.arena.size // 8
+        self.long.count(&self.long_batch, refs)
+        for i in range(self.long_batch.n):
+            self.note_departure(self.long.index.hashes[i] | -<u32>(refs[i] < first_new))
         self.short_batch.n = self.long_batch.n = 0
         return 0
 
@@ -145,22 +146,14 @@ cdef class Tally:
             return
         cdef u32* place = <u32*>self.departed.data + hashed % N_WATCHED
         if place[0] == hashed:
-            self.evidence += 1
+            self.n_returns += 1
         else:
-            self.evidence -= min(self.evidence, <size_t>NEW_KEY_COST)
             place[0], self.n_departed = hashed, self.n_departed + 1
-
-    cdef void forget_long_keys(self) noexcept nogil:
-        cdef const Link* links = <const Link*>self.long.index.data
-        cdef size_t i
-        for i in range(self.long.mask + 1):
-            self.note_departure(links[i].hash | -<u32>(links[i].ref == 0))
-        self.long.forget()
 
     cdef size_t needs(self) noexcept nogil:
         """Return the most memory that growing by one more batch, and then dealing, would take."""
         cdef size_t n = self.short.n_keys + BATCH, n_slots = self.short.mask + 1
-        if n > capacity_of(&self.short):
+        if n > capacity_of(n_slots):
             n_slots += next_size(n_slots)
         return self.long.needs(BATCH) + n * SHORT_ENTRY + n_slots * sizeof(Slot)
 
@@ -170,11 +163,10 @@ cdef class Tally:
         cdef bint keeps_slots = n_slots > self.short.mask
         if not self.departed.size:
             self.departed.reset_to_zeros(N_WATCHED * sizeof(u32))
-        self.forget_long_keys()
-        self.long.drop_index()
+        self.long.start_evicting(n_slots // SLOTS_FOR_A_LINK)
         if not keeps_slots:
             self.empty_slots()
-        self.is_evicting, self.evidence = True, 0
+        self.is_evicting, self.n_returns = True, 0
         return self.resize(n_slots, keeps_slots)
 
     cdef int resume_growing(self) except -1 with gil:
@@ -183,13 +175,15 @@ cdef class Tally:
         cdef Table taken = self.long
         cdef Ref ref = first_ref(taken)
         cdef const Entry* entry
-        cdef size_t i, start
-        self.evidence = 0
+        cdef size_t i, start, n_slots = 2 * (self.short.mask + 1)
+        self.n_returns = 0
         if n_keys * GROWN_BYTES + 2 * taken.arena.size > self.budget:
             return 0
         self.is_evicting, self.max_keys, self.long = False, 2 * n_keys, Table()
-        self.long.secrets = taken.secrets  # so that a key is still known when it leaves again
-        self.resize(2 * (self.short.mask + 1), True)
+        self.long.index.secrets = taken.index.secrets  # so that `departed` still knows the keys
+        while capacity_of(n_slots) < SAMPLED * self.n_short_departed * 9 // 8:
+            n_slots *= 2
+        self.resize(n_slots, True)
         with nogil:
             for i in range(taken.n_entries):
                 entry, ref = entry_at(taken.arena.data, ref), next_ref(taken, ref)
@@ -199,7 +193,12 @@ cdef class Tally:
                 self.enqueue(Span(start, start + entry.key_size), entry.count)
                 if i % BATCH == BATCH - 1 or start >> 30:  # spans have 32 bits
                     self.count_growing()
-            return self.count_growing()
+            self.count_growing()
+            # The old arena's pages are quicker to fill than fresh ones.
+            taken.arena.size = 0
+            append(taken.arena, contents(self.long.arena))
+        self.long.arena = taken.arena
+        return 0
 
     cdef int empty_slots(self) except -1 nogil:
         """Make entries of all the short keys. The caller then replaces the slots."""

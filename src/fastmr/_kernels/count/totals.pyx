@@ -8,7 +8,8 @@ further wait for the next round.
 cimport cython
 
 from ..core.base cimport (
-    Bytes, Span, bytes_at, compare, copy_padded, prefetch, shared_start, take_varint, u8, u64,
+    Bytes, Span, bytes_at, compare, copy_padded, is_below, prefetch, shared_start, take_varint, u8,
+    u64,
 )
 from ..core.memory cimport Buffer, contents, reserve
 from ..core.simd cimport BATCH, Weighted
@@ -16,12 +17,13 @@ from ..core.table cimport Entry, Ref, Table, entry_at, first_ref, next_ref
 from ..runs.merge cimport Group, Merger
 from ..runs.run cimport RunWriter
 from ..runs.sort cimport Sorter
+from .buckets cimport take_entry
 
 from heapq import heappush, heapreplace
 
 cdef enum:
-    ROUND_BYTES = 1 << 18  # of buckets, whose table and sort then fit the second-level cache
-    NEW_TO_OLD = 3  # the least ratio of new buckets to those read again, in a round's bytes
+    ROUND_BYTES = 1 << 17  # of buckets, whose table and sort then fit the second-level cache
+    NEW_TO_OLD = 2  # the least ratio of new buckets to those read again, in a round's bytes
     BATCH_BYTES = 1 << 16
 
 
@@ -94,28 +96,25 @@ cdef class Totals:
     cdef bint count(self, Bytes bucket, bint is_old, Bytes high) except -1 nogil:
         """Count a bucket's keys from `low` up to `high`, and say whether it has any above."""
         cdef const u8* at = bucket.data
-        cdef Bytes rest, prefix
-        prefix.size = take_varint(&at)
-        prefix.data, at = at, at + prefix.size
+        cdef Bytes rest, last = bytes_at(NULL, take_varint(&at))
+        last.data, at = at, at + last.size
+        cdef Bytes prefix = bytes_at(last.data, take_varint(&at))
+        cdef bint reaches_above = compare(last, high) > 0
         cdef Bytes low = after(prefix, self.low)
         high = after(prefix, high)
         cdef const u8* end = bucket.data + bucket.size
-        cdef bint is_above, is_wanted, has_more = False
-        cdef u64 header, count
+        cdef bint is_wanted, has_more = False
+        cdef u64 count
         cdef size_t size, n = self.batch.n, n_bytes = self.text.size
         cdef u8* text = reserve(self.text, BATCH_BYTES + prefix.size + bucket.size) - n_bytes
         while at < end:  # no branch here depends on the key, unless it is unusual
             prefetch(at + 1024)
-            header = take_varint(&at)
-            if header & at[0] >> 7:
-                count = take_varint(&at)
-            else:
-                count, at = 1 + (at[0] - <u64>1) * (header & 1), at + (header & 1)
-            rest, at = bytes_at(at, header // 2), at + header // 2
-            is_above = compare(rest, high) >= 0
-            has_more, is_wanted = has_more | is_above, not is_above
+            rest, is_wanted = take_entry(&at, &count), True
+            if reaches_above:
+                is_wanted = is_below(rest, high)
+                has_more |= not is_wanted
             if is_old:
-                is_wanted &= compare(rest, low) >= 0
+                is_wanted &= not is_below(rest, low)
             size = copy_padded(copy_padded(text + n_bytes, prefix), rest) - text
             self.batch.keys[n], self.batch.weights[n] = Span(n_bytes, size), count
             n, n_bytes = n + is_wanted, n_bytes + (size - n_bytes) * is_wanted
@@ -126,8 +125,9 @@ cdef class Totals:
         return has_more
 
     cdef int count_batch(self) except -1 nogil:
+        cdef Ref refs[BATCH]
         self.batch.text = self.text.data
-        self.table.count(&self.batch)
+        self.table.count(&self.batch, refs)
         self.batch.n = self.text.size = 0
         return 0
 

@@ -2,12 +2,15 @@ cimport cython
 
 from ..core.base cimport Bytes, byte_swap, load_up_to_8, u8, u32, u64
 from ..core.memory cimport Buffer
+from ..core.simd cimport MAX_RANKED, Loops
 from ..core.table cimport Entries, Ref
 from .run cimport RunWriter
 
 cdef enum:
     MAX_BITS = 14  # of the digits, in one pass
-    MAX_TIED = 64  # ranges whose keys are fetched together
+    DIGIT_BYTES = 7
+    TRAY = 1 << 9  # items of small ranges that are sorted together
+    TRAY_ROOM = TRAY + 2 * MAX_RANKED
 
 cdef struct Item:
     u64 digits  # the part of the key that is being sorted by
@@ -19,33 +22,51 @@ cdef struct Range:  # items whose keys agree before `depth`, and whose digits st
     u32 n
     u32 depth
 
+cdef struct Tray:  # small ranges, end to end. Each is known by the index of its first item here
+    size_t n
+    u64 digits[TRAY_ROOM]
+    Ref refs[TRAY_ROOM]
+    u32 places[TRAY_ROOM]  # in the Sorter's items
+    u32 depths[TRAY_ROOM]
+    u32 firsts[TRAY_ROOM]  # the range of each item
+    u32 sizes[TRAY_ROOM]  # of each range
+
 
 @cython.final
 cdef class Sorter:
+    cdef Loops loops
     cdef const u8* arena
     cdef Buffer order  # owns the items
     cdef Item* items
     cdef size_t n_items
     cdef Buffer spare
     cdef Buffer stack  # of ranges; recursion could overflow on long shared prefixes
-    cdef Range tied[MAX_TIED]  # these wait for their next digits
-    cdef size_t n_tied
+    cdef Tray tray
     cdef u32 ends[1 << MAX_BITS]
 
     cdef int sort(self, Entries entries, u64 min_count, size_t depth) except -1 nogil
+    cdef void start(self, Entries entries) noexcept nogil
+    cdef int add(self, Ref ref) except -1 nogil
+    cdef int sort_added(self) except -1 nogil
+    cdef Bytes key_at(self, size_t place) noexcept nogil
     cdef int write_counts(self, RunWriter out) except -1 nogil
-    cdef inline int push(self, Range todo) except -1 nogil
-    cdef inline int sort_few(self, Range todo) except -1 nogil
+    cdef int sort_range(self, Range todo) except -1 nogil
     cdef int distribute(self, Range todo) except -1 nogil
-    cdef inline int settle_tie(self, Range tied) except -1 nogil
-    cdef inline int sort_by_keys(self, Range tied) except -1 nogil
-    cdef int look_deeper(self) except -1 nogil
+    cdef void sort_tray(self) noexcept nogil
 
 
 cdef Buffer sorted_items(Entries entries)
 
 
 cdef inline u64 digits_of(Bytes key, size_t depth) noexcept nogil:
-    """Return seven bytes and how many are left, up to 8, so that `a` sorts before `a\\0`."""
-    cdef size_t n_left = min(key.size - depth, <size_t>8)
-    return byte_swap(load_up_to_8(key.data + depth, n_left)) & ~(<u64>0xFF) | n_left
+    """Return 7 bytes, then 3 bits for how many of them the key has, then 5 bits that are free.
+
+    The number makes `a` sort before `a\\0`.
+    """
+    cdef size_t n_left = min(key.size - depth, <size_t>DIGIT_BYTES)
+    return byte_swap(load_up_to_8(key.data + depth, n_left)) | n_left * MAX_RANKED
+
+
+cdef inline bint may_go_on(u64 digits) noexcept nogil:
+    """Say whether keys that have these same digits can still differ."""
+    return digits // MAX_RANKED & 7 == DIGIT_BYTES

@@ -1,0 +1,149 @@
+"""Chooses the keys at which buckets begin, and finds each entry's bucket.
+
+Every spill has its own splitters, from a sample of its own entries. So tasks need not agree on
+anything, and no order of the input can mislead them. A splitter is as long as it needs to be to
+tell keys apart, but most searches are settled by its head: its first 8 bytes, as a number.
+"""
+
+cimport cython
+
+from ..core.base cimport (
+    byte_swap, bytes_at, fold_multiply, highest_bit, load_up_to_8, prefetch, shared_start, u8,
+)
+from ..core.memory cimport append, append_byte
+from ..core.table cimport Ref, draw_secrets, entry_at, first_ref, key_from, key_of, next_ref
+
+cdef enum:
+    MIN_BUCKET_BYTES = 1 << 12
+    MIN_BUCKET_ENTRIES = 32
+    OVERSAMPLING = 4  # sampled keys for each bucket
+    PATIENCE = 4  # buckets' worth of keys, after which a splitter may be longer than its head
+    HEAD = 8
+    BUCKET_TO_SPLITTER = 16  # the least ratio of their sizes
+    TOGETHER = 8  # keys that go down the tree side by side, so that their loads overlap
+
+cdef struct Search:  # a binary search among splitters that have a key's own head
+    u32 index  # of the key
+    u32 low  # the key's bucket is one of these, both included
+    u32 high
+    u32 n_shared_below  # bytes that the key is known to share with the splitters on either side
+    u32 n_shared_above
+
+
+cdef inline u64 head_of(Bytes key) noexcept nogil:
+    return byte_swap(load_up_to_8(key.data, key.size))
+
+
+@cython.final
+cdef class Splitters:
+    def __cinit__(self):
+        self.text, self.sample = Buffer(), Sorter()
+        draw_secrets(&self.random, 1)
+
+    cdef int choose(self, Entries entries) except -1 nogil:
+        """Choose splitters that cut some entries into buckets of about equal size."""
+        cdef size_t stride = max(
+            entries.arena.size // MAX_BUCKETS,
+            entries.arena.size // entries.n_entries * MIN_BUCKET_ENTRIES,
+            <size_t>MIN_BUCKET_BYTES,
+        ) // OVERSAMPLING
+        self.draw_sample(entries, stride)
+
+        cdef size_t i, size, last = 0, n = 1
+        cdef Bytes key, earlier
+        self.text.size = self.keys[0].size = self.typical_sizes[0] = 0
+        for i in range(<size_t>OVERSAMPLING, self.sample.n_items):
+            key, earlier = self.sample.key_at(i), self.sample.key_at(i - OVERSAMPLING // 2)
+            if i - last < OVERSAMPLING or n == MAX_BUCKETS:
+                continue
+            size = shared_start(earlier, key) + 1  # the shortest start that is above `earlier`
+            if size > HEAD and i - last < PATIENCE * OVERSAMPLING:
+                continue
+            if size <= key.size and size * BUCKET_TO_SPLITTER <= (i - last) * stride:
+                append(self.text, bytes_at(key.data, size))
+                self.keys[n].size, self.typical_sizes[n] = size, key.size
+                n, last = n + 1, i
+        append_byte(self.text, 0xFF)  # which no key holds
+        self.n_buckets, self.keys[n].size, self.keys[0].data = n, 1, self.text.data
+        for i in range(n):
+            self.keys[i + 1].data = self.keys[i].data + self.keys[i].size
+        self.build_tree()
+        return 0
+
+    cdef int draw_sample(self, Entries entries, size_t stride) except -1 nogil:
+        """Sort an entry from each `stride` bytes or so. Even steps could follow a pattern."""
+        cdef Ref ref = first_ref(entries)
+        cdef size_t wanted = 0
+        self.sample.start(entries)
+        for _ in range(entries.n_entries):
+            prefetch(<const u8*>entry_at(entries.arena.data, ref) + 4096)
+            if 8 * <size_t>ref >= wanted:
+                self.sample.add(ref)
+                self.random = fold_multiply(self.random + ref, 0x9E3779B97F4A7C15ULL)
+                wanted = max(wanted, 8 * <size_t>ref - min(8 * <size_t>ref, stride // 2))
+                wanted += stride // 2 + self.random % stride
+            ref = next_ref(entries, ref)
+        return self.sample.sort_added()
+
+    cdef void build_tree(self) noexcept nogil:
+        cdef size_t i, node, level, n = self.n_buckets
+        self.height = highest_bit(2 * n - 1)
+        cdef size_t last_lower = 0
+        cdef Bytes key
+        self.heads[0] = self.lowest_tied[0] = 0
+        for i in range(1, n):
+            key, self.heads[i] = self.keys[i], head_of(self.keys[i])
+            if self.heads[i] > self.heads[i - 1]:
+                last_lower = i - 1
+            # If the head is all there is to a splitter, no key with that head is below it.
+            self.lowest_tied[i] = i if key.size <= HEAD and key.data[key.size - 1] else last_lower
+        for node in range(1, <size_t>1 << self.height):
+            level = highest_bit(node)
+            i = (2 * (node - (<size_t>1 << level)) + 1) << (self.height - 1 - level)
+            self.tree[node] = self.heads[i] if i < n else <u64>-1
+
+    cdef void find_buckets(self, const Entry** entries, size_t n, BucketNumber* out) noexcept nogil:
+        """Write the number of each entry's bucket. No branch depends on a key."""
+        cdef u64 heads[SEARCH_BATCH]
+        cdef size_t nodes[TOGETHER]
+        cdef Search searches[SEARCH_BATCH]
+        cdef Search search
+        cdef size_t i, node, group, n_groups = (n + TOGETHER - 1) // TOGETHER, n_open = 0
+        for i in range(n_groups * TOGETHER):
+            heads[i] = head_of(key_of(entries[min(i, n - 1)]))
+        for group in range(n_groups):
+            for i in range(<size_t>TOGETHER):
+                nodes[i] = 1
+            for _ in range(self.height):
+                for i in range(<size_t>TOGETHER):
+                    node = nodes[i]
+                    nodes[i] = 2 * node + 1 - (heads[TOGETHER * group + i] < self.tree[node])
+            for i in range(<size_t>TOGETHER):
+                out[TOGETHER * group + i] = nodes[i] - (<size_t>1 << self.height)
+
+        for i in range(n):
+            searches[n_open] = Search(i, self.lowest_tied[out[i]], out[i], 0, 0)
+            n_open += (self.heads[out[i]] == heads[i]) & (self.lowest_tied[out[i]] < out[i])
+        while n_open:  # each open search takes a step, and those that are not done stay
+            n, n_open = n_open, 0
+            for i in range(n):
+                search = narrowed(searches[i], entries[searches[i].index], self.keys)
+                searches[n_open], out[search.index] = search, search.low
+                n_open += search.low < search.high
+
+
+cdef inline Search narrowed(Search search, const Entry* entry, const Bytes* keys) noexcept nogil:
+    """Compare an entry's key with the middle splitter, from the first byte that can differ."""
+    cdef u32 middle = (search.low + search.high + 1) // 2
+    cdef u32 n = min(search.n_shared_below, search.n_shared_above)
+    cdef Bytes key = key_of(entry), splitter = keys[middle]
+    n += shared_start(key_from(entry, n), bytes_at(splitter.data + n, splitter.size - n))
+    cdef u32 is_above = (n == splitter.size) | (n < key.size) & (key.data[n] > splitter.data[n])
+    cdef u32 above = -is_above  # a mask, since a compiler would make a branch of a choice
+    return Search(
+        search.index,
+        middle & above | search.low & ~above,
+        search.high & above | middle - 1 & ~above,
+        n & above | search.n_shared_below & ~above,
+        search.n_shared_above & above | n & ~above,
+    )

@@ -1,4 +1,4 @@
-"""Rows for what is done with a result. Alone, it times only the operations: rows_results.py [ROW...]
+"""Rows for what is done with a result. To time only the operations: rows_results.py [NAME...]
 
 As a row, each operation is repeated, so that making the result is a small part of the time.
 """

@@ -38,6 +38,19 @@ def client(dask):
 
 
 class TestCluster:
+    def test_results_are_worked_on_as_local_ones_are(self, client):
+        rows = "".join(f"{len(key) % 3},{key},{n}\n" for key, n in EXPECTED.items())
+        path = os.path.abspath(write("a.csv", f"group,key,count\n{rows}"))
+        groups, local = fastmr.load(path, cluster=client), fastmr.load(path)
+        assert (list(groups), groups["1"]) == (list(local), local["1"])
+        counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=200_000)
+        assert (counts - groups["1"]).filter(lower=True) == local["0"] | local["2"]
+        for name, partitioner in {"range": "range", "function": "x{}".format}.items():
+            groups.save_parts(name, 2, partitioner, ".parquet")
+            assert fastmr.load(name) == local
+        result = fastmr.map_reduce(counts, lambda pair: [pair], cluster=client)
+        assert result.most_common(5) == counts.most_common(5)
+
     def test_counts_are_the_local_ones(self, client):
         counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=200_000)
         local = fastmr.word_count("a.txt")

@@ -4,6 +4,7 @@ import operator
 import pickle
 import re
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr
+from fastmr.results import stored
 
 keys = st.text("aAbİé\0", max_size=3)
 mappings = st.dictionaries(keys, st.integers(0, 4), max_size=25)
@@ -54,6 +56,13 @@ def test_filter_does_what_word_count_does(mapping, run_length, options):
     tokens = list(Counter(mapping).elements())
     expected = fastmr.word_count(fastmr.texts(["x"]), tokens=lambda _: tokens, workers=0, **options)
     assert_holds(counts_of(mapping, run_length).filter(**options), dict(expected))
+
+
+@given(mappings, run_lengths, st.none() | st.integers(0, 30))
+def test_tasks_rank_as_a_counter_does(mapping, run_length, n):
+    expected = (+Counter(dict(sorted(mapping.items())))).most_common(n)
+    with patch.object(stored, "FEW_RECORDS", 0):
+        assert counts_of(mapping, run_length).most_common(n) == expected
 
 
 def test_counts_of_a_mapping():

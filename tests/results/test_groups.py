@@ -101,6 +101,11 @@ def test_groups_and_counts_are_not_loaded_together(name, other):
             fastmr.load(paths)
 
 
+def test_a_group_that_is_not_text_is_not_passed_over():
+    with pytest.raises(fastmr.Error, match="line 1: this is not"):
+        fastmr.load(write("a.jsonl", '{"group": 2019, "key": "a", "count": 1}'))
+
+
 def test_a_spreadsheet_saved_it_again():
     path = write("a.csv", '\ufeff"Group";"Key";"Count"\r\n"x;y";a;"1"\r\n;;\r\n')
     assert fastmr.load(path) == {"x;y": {"a": 1}}

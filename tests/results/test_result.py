@@ -3,6 +3,7 @@
 import math
 import pickle
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from building import result_of
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr
+from fastmr.results import stored
 from fastmr.results.formats.cells import _cell, _key_cell
 from fastmr.results.formats.pair_tables import plain_table, table_of_objects
 
@@ -36,11 +38,15 @@ types = st.recursive(
 def test_most_common_keeps_ties_in_order(numbers, run_length, n):
     pairs = [(-i, number) for i, number in enumerate(numbers)]
     expected = sorted(pairs, key=lambda pair: -pair[1])[: n and max(n, 0)]
-    assert result_of(pairs, run_length).most_common(n) == expected
+    result = result_of(pairs, run_length)
+    assert result.most_common(n) == expected
+    with patch.object(stored, "FEW_RECORDS", 0):
+        assert result.most_common(n) == expected
 
 
 @pytest.mark.parametrize("run_length", [1, 2, 9])
-def test_most_common_of_values_with_no_order(run_length):
+def test_most_common_of_values_with_no_order(run_length, monkeypatch):
+    monkeypatch.setattr(stored, "FEW_RECORDS", 0)
     result = result_of(list(enumerate([1.0, math.nan, 3, math.nan, -1])), run_length)
     assert [key for key, _ in result.most_common(4)] == [2, 0, 4, 1]
     with pytest.raises(fastmr.Error, match="cannot be put in order"):

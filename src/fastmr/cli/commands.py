@@ -54,7 +54,7 @@ def _deliver(command: str, options: dict[str, Any]) -> Job:
             run = job.run
         else:
             job = _counting_job(command, options)
-            run = partial(job.run, top=delivery.top or 0)
+            run = partial(job.run, top=delivery.n_keys_needed)
         _tell_of_hidden(job)
         delivery.deliver(
             job, run, [file for path in also_read for file in LOCAL.files_at(path, [])]

@@ -53,6 +53,7 @@ class Delivery:
 
             self.layout = Layout(**layout)
         is_grouped = "by" in options or "by_file" in options
+        self.n_keys_needed = 0 if is_grouped else self.top or 0  # of the commonest; 0 for all
         if self.wants_total and not is_grouped and self.output_format.style == "parquet":
             raise OptionError("--total is one number, which needs no Parquet file")
         if self.plot is not None:

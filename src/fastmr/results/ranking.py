@@ -71,9 +71,8 @@ def _shortlist(
 
 def largest(pairs: Iterable[tuple[Any, Any]], limit: int) -> list[tuple[Any, Any]]:
     """Return the pairs with the largest values. NaN, which has no order, comes after all others."""
-    listed = list(pairs)
     try:
-        return nlargest(limit, listed, lambda pair: (pair[1],) if pair[1] == pair[1] else ())
+        return nlargest(limit, pairs, lambda pair: (pair[1],) if pair[1] == pair[1] else ())
     except (TypeError, ValueError) as error:
         raise OutputError(f"the values cannot be put in order: {error}") from None
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 PREVIEW = 10
 PAIRS_AT_ONCE = 256  # that are decoded for a mapper
+FEW_RECORDS = 500  # Python ranks these in less time than it takes to set tasks to work
 PAIRS_RUN_SIZE = 16 << 20
 
 
@@ -114,9 +115,11 @@ class Stored(HasSplits):
         return self.to_arrow().to_pandas(types_mapper=strings.get)
 
     def _most_common(self, n: int | None) -> list[tuple[Any, Any]]:
-        from .ranking import commonest
+        from .ranking import commonest, largest
 
         limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
+        if len(self) <= FEW_RECORDS or (limit is None and not self._record_type.is_counts):
+            return largest(self._items(), len(self) if limit is None else limit)
         with self._output() as output:
             runs = (run.holder.open() for run in commonest(output, limit).store())
             return list(chain.from_iterable(map(self._record_type.items, runs)))

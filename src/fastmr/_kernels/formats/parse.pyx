@@ -219,7 +219,7 @@ cdef class CountsParser:
         group, key, count = row
         if type(key) is not str or type(count) is not int or not 0 <= count <= MAX_TOTAL:
             return False
-        if count and (type(group) is str) != self.is_grouped:
+        if count and not (type(group) is str if self.is_grouped else group is None):
             return False
         self.enter(utf8_of(group if type(group) is str else ""))
         self.key.size = 0

@@ -45,7 +45,7 @@ def has_groups(split: Split, reader: Reader) -> bool | None:
     if (line := next(filter(bytes.strip, lines), None)) is None:
         return None
     if style == "jsonl":
-        return isinstance(_from_json(line)[0], str)
+        return _from_json(line)[0] is not None
     return bool((header := re.match(CSV_HEADER, line)) and header["group"])
 
 

@@ -10,6 +10,7 @@ from .version import VERSION as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .contexts import context as context
+    from .engine.pool import pool as pool
     from .errors import Error as Error
     from .errors import JobError as JobError
     from .inputs.iterables import items as items
@@ -34,12 +35,13 @@ _MODULES = {
     "items": "inputs.iterables",
     "load": "jobs.loading.job",
     "map_reduce": "jobs.python.job",
+    "pool": "engine.pool",
     "texts": "inputs.iterables",
     "word_count": "jobs.counting.words",
 }
 __all__ = [
     "Counts", "Error", "Groups", "JobError", "Result", "__version__", "context", "field_count",
-    "items", "load", "map_reduce", "texts", "word_count",
+    "items", "load", "map_reduce", "pool", "texts", "word_count",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

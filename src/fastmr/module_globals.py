@@ -12,6 +12,7 @@ import pickle
 import sys
 from collections import deque
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
@@ -109,9 +110,13 @@ class _PlainPickler(pickle.Pickler):
 def _is_users(name: str, module: object) -> bool:
     """Say whether a module is the user's own, and neither installed nor the script itself."""
     path = vars(module).get("__file__") if type(module) is ModuleType else None
+    return isinstance(path, str) and _is_users_file(name, path)
+
+
+@cache
+def _is_users_file(name: str, path: str) -> bool:
     return (
-        isinstance(path, str)
-        and not path.startswith(STANDARD_LIBRARY)
+        not path.startswith(STANDARD_LIBRARY)
         and INSTALLED_FOLDERS.isdisjoint(path.split(os.sep))
         and name.partition(".")[0] not in (__package__, "__main__", "__mp_main__")
     )

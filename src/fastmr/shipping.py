@@ -112,6 +112,10 @@ def _arrive(token: bytes, pickled: bytes) -> Shipment[Any]:
     return _arrived[token]
 
 
+def forget_arrivals() -> None:
+    _arrived.clear()
+
+
 def _load_code(marshalled: bytes, source: Any) -> CodeType:
     code: CodeType = marshal.loads(marshalled)
     if source:

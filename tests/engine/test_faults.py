@@ -108,7 +108,7 @@ def test_a_bad_byte_stops_an_endless_stream():
 
 def test_a_long_stream_keeps_few_blocks(monkeypatch, temp_dir):
     monkeypatch.setattr("fastmr.jobs.base.MAX_SPOOLED_BYTES", 1 << 18)
-    monkeypatch.setattr("fastmr.engine.pool.MAX_FOLD_BYTES", 3 << 18)
+    monkeypatch.setattr("fastmr.engine.crew.MAX_FOLD_BYTES", 3 << 18)
     n_files = []
 
     def strings():

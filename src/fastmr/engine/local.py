@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 from . import costs, machine
 from .base import Batch, Engine, R, W
 from .costs import Runner, choose_runner
+from .pool import current_pool
 from .resources import Resources
 from .workspace import MAX_INLINE_BYTES, Workspace
 
 if TYPE_CHECKING:
-    from .pool import Pool
+    from .crew import Crew
     from .threads import Threads
 
 IN_WORKERS = (Runner.FORKED, Runner.FRESH)
@@ -31,7 +32,8 @@ class LocalEngine(Engine):
         self.max_range_bytes = min(self.budget // 8, 16 << 20)
         self.min_task_bytes = costs.THREAD_TASK if machine.has_threads() else costs.WORKER_TASK
         self._has_user_code = has_user_code
-        self._pool: Pool | None = None
+        self._pool = pool if (pool := current_pool()).is_open else None
+        self._crew: Crew | None = None
         self._threads: Threads | None = None
 
     def run(
@@ -57,10 +59,10 @@ class LocalEngine(Engine):
         return super().fold(function, works, cost)
 
     def stop(self) -> None:
-        for runner in (self._pool, self._threads):
+        for runner in (self._crew, self._threads):
             if runner:
                 runner.stop()
-        self._pool = self._threads = None
+        self._crew = self._threads = None
 
     def _choose_runner(self, works: Iterable[W], cost: float) -> tuple[Runner, Iterable[W]]:
         """Look ahead until the works end or are worth workers. Returns all the works too."""
@@ -82,27 +84,31 @@ class LocalEngine(Engine):
             may_use_workers=self.resources.workers > 0,
             needs_workers=self.needs_workers,
             has_user_code=self._has_user_code,
-            has_workers=self._pool is not None,
+            has_workers=bool(self._crew or self._pool),
             has_threads=has_threads,
         )
 
-    def _workers(self) -> Pool:
-        if self._pool is None:
-            from .pool import Pool
+    def _workers(self) -> Crew:
+        if self._crew is None:
+            from .crew import Crew
             from .worker import Settings
 
             def may_fork() -> bool:  # asked for each worker, since a thread may have started
-                return self._runner_for(float("inf"), 0, machine.has_threads()) is Runner.FORKED
+                runner = self._runner_for(float("inf"), 0, machine.has_threads())
+                return runner is Runner.FORKED and not self._pool  # whose next job may be Python
 
-            settings = Settings.of_caller(self.budget, self.scratch.folder())
-            self._pool = Pool(
+            # A pool's jobs may be so small that the folder is best left to a worker that needs it.
+            folder = self.scratch.path() if self._pool else self.scratch.folder()
+            settings = Settings.of_caller(self.budget, folder, is_in_pool=bool(self._pool))
+            self._crew = Crew(
                 self.n_workers,
                 settings,
                 self.progress,
+                pool=self._pool,
                 may_fork=may_fork,
                 has_user_code=self._has_user_code,
             )
-        return self._pool
+        return self._crew
 
     def _workspace(self) -> Workspace:
         is_small = self.resources.workers > 0  # else the runs could add up to anything

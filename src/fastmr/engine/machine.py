@@ -77,6 +77,7 @@ def is_suspended(pid: int) -> bool:
     return " ".join(_words(f"/proc/{pid}", "stat")).rpartition(")")[2].startswith(" T")
 
 
+@cache
 def _is_tmpfs(path: str) -> bool:
     words = _words("/proc/self", "mounts")
     return dict(zip(words[1::6], words[2::6], strict=False)).get(path) == "tmpfs"

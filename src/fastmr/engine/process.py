@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 from ..storage.local import widen_pipe
-from . import machine, worker
-from .channel import send
+from . import worker
+from .channel import readable, receive, send
 
 # Nothing of the caller's script is imported, so it needs no `__main__` guard.
 BOOT = """
@@ -49,15 +49,21 @@ class Process:
             os.close(their_orders)
             os.close(their_replies)
 
-    def tell(self, order: Any) -> None:
+    def tell(self, *orders: Any) -> None:
         with suppress(OSError):  # if it has died, that is noticed when its reply is awaited
             self._wake()
-            send(self.orders, order)
+            send(self.orders, orders)
 
-    def tell_function(self, pickled: bytes) -> None:
+    def tell_task(self, function: bytes, works: list[bytes]) -> None:
         """Begin a task. A function may hold much data, so it is not sent twice in a row."""
-        self.tell(worker.SAME_FUNCTION if pickled is self._function else pickled)
-        self._function = pickled
+        self.tell(worker.SAME_FUNCTION if function is self._function else function, *works)
+        self._function = function
+
+    def answers_within(self, seconds: float) -> bool:
+        """Wait for a reply that says nothing, but that an order has been carried out."""
+        with suppress(EOFError):
+            return bool(readable([self.replies], seconds)) and receive(self.replies) is None
+        return False
 
     def keep_going(self) -> bool:
         """Wake it if it was suspended along with the caller, and say whether it is alive."""
@@ -65,7 +71,7 @@ class Process:
         return not self.has_ended()
 
     def _wake(self) -> None:
-        if sys.platform == "linux" and machine.is_suspended(self.pid):
+        if sys.platform == "linux":  # the signal does nothing to a worker that is running
             with suppress(OSError):
                 os.killpg(self.pid, signal.SIGCONT)
 
@@ -87,10 +93,12 @@ class Process:
             if sys.platform != "win32":
                 os.killpg(self.pid, signal.SIGKILL)
 
-    def end(self, grace: float = 0) -> None:
-        deadline = time.monotonic() + grace
+    def wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not self.has_ended():
             time.sleep(0.001)
+
+    def end(self) -> None:
         self.kill()
         self.has_ended(wait=True)
         self.close_pipes()

@@ -1,12 +1,14 @@
 """The life of a worker process.
 
-Its first order is its Settings. Then, for each task, come the pickled function, the pickled works
-and END_OF_WORKS. None tells it to end.
+A job's first order is its Settings. Then, for each task, come the pickled function, the pickled
+works and END_OF_WORKS. In a pool, END_OF_JOB follows, and then another job. None tells it to end.
+A message is a tuple of orders.
 """
 
 from __future__ import annotations
 
 import gc
+import io
 import os
 import pickle
 import signal
@@ -14,6 +16,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -21,6 +25,7 @@ from .._kernels.core.memory import keep_spare_pages
 from ..storage import LOCAL
 from . import machine
 from .channel import readable, receive, send
+from .scratch import made
 from .workspace import MAX_INLINE_BYTES, Workspace
 
 if TYPE_CHECKING:
@@ -28,9 +33,32 @@ if TYPE_CHECKING:
 
 SAME_FUNCTION = b"same"  # as that of the last task
 END_OF_WORKS = b""
+END_OF_JOB = b"end"
 TICK = 0.1  # seconds between reports of progress, and between looks at the caller
 MAX_SPARE_BYTES = 32 << 20
 RARE_COLLECTION = 50_000  # new objects between runs of the cycle collector
+BUFFERED_FILES = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
+
+
+class Surroundings(NamedTuple):
+    """What a worker inherits when it starts, and so must be told if it is older than its job."""
+
+    working_folder: str
+    environment: dict[str, str]
+    import_path: list[str]
+
+    @classmethod
+    def of_caller(cls) -> Surroundings:
+        return cls(os.getcwd(), dict(os.environ), list(map(os.path.abspath, sys.path)))
+
+    def enter(self) -> None:
+        os.chdir(self.working_folder)
+        if dict(os.environ) != self.environment:
+            os.environ.clear()
+            os.environ.update(self.environment)
+            if sys.platform != "win32":
+                time.tzset()
+        sys.path[:] = self.import_path
 
 
 class Settings(NamedTuple):
@@ -38,10 +66,12 @@ class Settings(NamedTuple):
     folder: str  # for temporary files
     argv: list[str]
     caller: int  # its process id
+    surroundings: Surroundings | None
 
     @classmethod
-    def of_caller(cls, budget: int, folder: str) -> Settings:
-        return cls(budget, folder, sys.argv, os.getpid())
+    def of_caller(cls, budget: int, folder: str, *, is_in_pool: bool) -> Settings:
+        surroundings = Surroundings.of_caller() if is_in_pool else None
+        return cls(budget, folder, sys.argv, os.getpid(), surroundings)
 
 
 class Reply(NamedTuple):
@@ -87,25 +117,39 @@ def _refuse_debugger(*_: object, **__: object) -> NoReturn:
 class Worker:
     def __init__(self, orders: int, replies: int) -> None:
         self.orders, self.replies = orders, replies
-        self.settings: Settings = receive(orders)
-        self.inbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self.settings: Settings = receive(orders)[0]
+        self.inbox: SimpleQueue[Any] = SimpleQueue()
         self.n_read = self.n_taken = 0  # by the current task
         self.report_at = 0.0
         self.replying = threading.Lock()  # to suspend in mid-message would leave the caller stuck
 
     def work(self) -> None:
+        """Serve one job, or in a pool one after another."""
+        threading.Thread(target=self._listen, daemon=True).start()
+        while self._serve_job():
+            _forget_job()
+            with suppress(BrokenPipeError):  # the listener sees to that
+                send(self.replies, None)
+            if (settings := self.inbox.get()) is None:
+                return
+            self.settings = settings
+        _flush_files()
+
+    def _serve_job(self) -> bool:
+        """Run a job's tasks, and say whether another job may follow."""
         sys.argv = self.settings.argv
         keep_spare_pages(min(self.settings.budget // 8, MAX_SPARE_BYTES))
-        threading.Thread(target=self._listen, daemon=True).start()
+        if self.settings.surroundings:
+            self.settings.surroundings.enter()
         workspace = Workspace(
             budget=self.settings.budget,
-            folder=lambda: self.settings.folder,
+            folder=cache(partial(made, self.settings.folder)),
             max_inline_bytes=MAX_INLINE_BYTES,
             may_map=True,
             advance=self._advance,
         )
         function: Any = None
-        while pickled := self.inbox.get():
+        while (pickled := self.inbox.get()) not in (None, END_OF_JOB):
             try:
                 if pickled != SAME_FUNCTION:
                     function = pickle.loads(pickled)
@@ -115,6 +159,7 @@ class Worker:
 
                 self._reply(failure=Failure(error))
                 threading.Event().wait()  # the job is over, and the caller ends this process
+        return pickled is not None
 
     def _works(self) -> Iterator[Any]:
         while pickled := self.inbox.get():
@@ -143,7 +188,8 @@ class Worker:
         try:
             while True:
                 if readable([self.orders], TICK):
-                    self.inbox.put(receive(self.orders))
+                    for order in receive(self.orders):
+                        self.inbox.put(order)
                 elif machine.is_suspended(self.settings.caller) and self.replying.acquire(False):
                     if self.n_taken:  # else it is idle anyway
                         _suspend()
@@ -158,6 +204,24 @@ class Worker:
         if sys.platform != "win32":
             os.killpg(0, signal.SIGKILL)
         os._exit(1)
+
+
+def _forget_job() -> None:
+    """Free a job's functions, classes and globals, and so close any files that they hold."""
+    from ..shipping import forget_arrivals
+
+    _flush_files()
+    forget_arrivals()
+    gc.collect()
+    gc.freeze()  # what is left belongs to modules, which the next collection need not go through
+
+
+def _flush_files() -> None:
+    """Write out what user code has left in buffers. The collector may close their files first."""
+    for thing in gc.get_objects():
+        if type(thing) in BUFFERED_FILES:
+            with suppress(OSError, ValueError):
+                thing.flush()
 
 
 def _suspend() -> None:

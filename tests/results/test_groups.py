@@ -97,7 +97,7 @@ def test_groups_and_counts_are_not_loaded_together(name, other):
     fastmr.Counts({"a": 1}).save(other)
     assert fastmr.load([name, name]) == {"x": {"a": 2}}
     for paths in ([name, other], [other, name]):
-        with pytest.raises(fastmr.Error):
+        with pytest.raises(fastmr.Error, match=f"{name} has a column of groups, but {other}"):
             fastmr.load(paths)
 
 

@@ -211,6 +211,21 @@ def test_load_finds_parquet_columns_by_name():
         fastmr.load("c.parquet")
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
+def test_load_takes_an_empty_result(name):
+    result_of([]).save(name)
+    assert fastmr.load(name) == {}
+
+
+def test_load_needs_no_arrow_for_text_and_no_option_that_picks_records():
+    counts_of(AWKWARD).save("a.csv")
+    counts_of(AWKWARD).save("a.jsonl")
+    script = "import sys, fastmr; sys.modules['pyarrow'] = None; print(fastmr.load('a.*').total())"
+    assert int(python(script)) == 2 * len(AWKWARD)
+    with pytest.raises(fastmr.Error, match="`limit` does not go with load"):
+        fastmr.load("a.csv", limit=1)
+
+
 def test_load_notices_a_changed_key_in_parquet():
     counts_of(["first", "middle", "zed"]).save("a.parquet")
     write("a.parquet", Path("a.parquet").read_bytes().replace(b"middle", b"muddle"))

@@ -1,19 +1,10 @@
-from collections.abc import Callable
-
 from ..core.memory import Data
 from ..core.table import Entries
-
-TSV: int
-JSON: int
+from ..records.cells import Cells
 
 class CountsParser:
     entries: Entries
-    position: int
-    row: Data
-    def __init__(
-        self, from_json: Callable[[bytes], tuple[object, object, object]], *, is_grouped: bool
-    ) -> None: ...
-    def feed(self, block: Data, delimiter: int) -> bool: ...
-    def feed_columns(
-        self, numbers: Data, keys: tuple[Data, Data], groups: tuple[Data, Data] = ...
-    ) -> tuple[str, int] | None: ...
+    def feed_tsv(self, block: Data) -> int | None: ...
+    def feed_cells(
+        self, keys: Cells, counts: Cells, groups: Cells | None = None, *, is_csv: bool
+    ) -> int | None: ...

@@ -30,7 +30,7 @@ def parquet_records(
     """Yield the records that lie between two fractions of the way through a file's rows."""
     wanted, index = input_format.all_columns, split.source_index
     try:
-        with _reporting_damage():
+        with reporting_damage():
             described = extras.need("pyarrow.parquet").ParquetFile(file)
             schema, n_rows = described.schema_arrow, described.metadata.num_rows
         steps = {
@@ -62,7 +62,7 @@ def _names_in(schema: Any) -> list[str]:
 
 def _rows(batch: Any, wanted: tuple[str, ...], start: Place, index: int) -> Iterator[Records]:
     for rows in shared_ranges(batch.columns, len(batch)):
-        with _reporting_damage():
+        with reporting_damage():
             objects = batch[rows].to_pylist()
         if wanted:
             limit_to(wanted, objects)
@@ -91,7 +91,7 @@ def _cells(
 
 
 @contextmanager
-def _reporting_damage() -> Iterator[None]:
+def reporting_damage() -> Iterator[None]:
     try:
         yield
     except StorageError:
@@ -109,7 +109,7 @@ def parquet_batches(
     """
     pq = extras.need("pyarrow.parquet")
     options = {"buffer_size": BATCH_BYTES, "pre_buffer": False, "page_checksum_verification": True}
-    with _reporting_damage():
+    with reporting_damage():
         plain = pq.ParquetFile(file, **options)
         columns, metadata = choose(plain.schema_arrow.names), plain.metadata
         leaves = [i for i in range(metadata.num_columns) if plain.schema.column(i).path in columns]

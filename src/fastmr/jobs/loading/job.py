@@ -13,7 +13,7 @@ from ...engine import Engine, costs
 from ...engine.base import Batch
 from ...engine.runs import StoredRun
 from ...engine.shuffle import as_chain, shuffle
-from ...errors import InputError
+from ...errors import InputError, OptionError
 from ...inputs.plan import SplitPolicy
 from ...inputs.reader import Reader, Split
 from ...inputs.splits import FileRange, WholeFile
@@ -22,8 +22,9 @@ from ...results.formats.text import COUNTS, GROUPS, RecordType
 from ...results.groups import Groups, counted
 from ...results.output import Output
 from ...storage import File, store_for
-from ..base import Options, ResultJob
-from .task import LoadTask, has_groups, style_of
+from ..base import InputOptions, Options, ResultJob
+from .columns import Columns, columns_of, style_of
+from .task import LoadTask
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -57,6 +58,8 @@ def _flattened(paths: Paths) -> Iterator[str]:
 
 class LoadJob(ResultJob):
     def __init__(self, paths: list[str], **options: Any) -> None:
+        if given := (options.keys() & InputOptions.__annotations__) - {"encoding", "errors"}:
+            raise OptionError(f"`{min(given)}` does not go with load, which reads whole results")
         folders = [path for path in paths if store_for(path).is_folder(path)]
         for path in folders:
             if not store_for(path).exists(f"{path.rstrip('/')}/_SUCCESS"):
@@ -77,8 +80,10 @@ class LoadJob(ResultJob):
 
     def run(self, engine: Engine) -> Output:
         """Saved keys are sorted, so tasks that take them in order may leave nothing to merge."""
-        record_type = self._record_type()
-        runs = self._read(engine, record_type)
+        reader = Reader(self.input_format, LINE_CUTS, advance=lambda _: None, step=HEAD_SIZE)
+        tables = {s.name: columns_of(s, reader) for s in self.splits if style_of(s) != "tsv"}
+        record_type = self._record_type(tables)
+        runs = self._read(engine, {name: found or Columns() for name, found in tables.items()})
         check_total(total := sum(run.total for run in runs))
         self.counters["map_output_records"] = total
         if (chain := as_chain(engine, runs)) is None:
@@ -87,18 +92,22 @@ class LoadJob(ResultJob):
         self.counters.update(reduce_input_groups=n_keys, reduce_output_records=n_keys)
         return Output.of_runs(engine, chain, record_type)
 
-    def _record_type(self) -> RecordType:
-        """Go by the first file that names its columns. The others then have to agree with it."""
-        reader = Reader(self.input_format, LINE_CUTS, advance=lambda _: None, step=HEAD_SIZE)
-        for split in self.splits:
-            if (is_grouped := has_groups(split, reader)) is not None:
-                return GROUPS if is_grouped else COUNTS
-        return COUNTS
+    def _record_type(self, tables: dict[str, Columns | None]) -> RecordType:
+        examples = {  # of a file with groups, and of one without
+            bool(columns.group): split.name
+            for split in self.splits
+            if (columns := tables.get(split.name, Columns()))
+        }
+        if len(examples) > 1:
+            raise InputError(
+                f"{examples[True]} has a column of groups, but {examples[False]} has not"
+            )
+        return GROUPS if True in examples else COUNTS
 
-    def _read(self, engine: Engine, record_type: RecordType) -> list[StoredRun]:
+    def _read(self, engine: Engine, tables: dict[str, Columns]) -> list[StoredRun]:
         task = LoadTask(
             self.input_format,
-            record_type,
+            tables,
             tsv_files={s.name: s for s in self.splits if style_of(s) == "tsv" and s.size >= 0},
             max_held_bytes=engine.max_range_bytes * 3 // 2,  # they shrink to a key range's run
         )

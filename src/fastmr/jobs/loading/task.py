@@ -4,59 +4,36 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from ..._kernels.formats.parse import JSON, TSV, CountsParser
+from ..._kernels.formats.parse import CountsParser
 from ..._kernels.runs.sort import write_counts
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine.runs import StoredRun
 from ...engine.workspace import Workspace
-from ...errors import LineFault, brief
+from ...errors import InputError, LineFault, RowFault
 from ...inputs.blocks import BOM, Block
 from ...inputs.options import InputFormat
 from ...inputs.reader import Reader, Split
 from ...results.formats.bom import is_in_first_key
-from ...results.formats.files import STYLES
-from ...results.formats.text import RecordType
-from ...storage.compression import split_suffix
 from ..base import READ_SIZE, Outcome, reader_in
-from . import parquet
-from .parquet import NOT_A_COUNT
+from .columns import NOT_A_COUNT, Columns
 
-DELIMITERS = {"tsv": TSV, "jsonl": JSON}  # a CSV file's header tells its own
-CSV_HEADER = rb'(?i)(?P<group>"?group"?[,;])?"?key"?(?P<delimiter>[,;])"?(count|value)"?(?![^\r\n])'
-
-
-def style_of(split: Split) -> str:
-    return STYLES.get(split_suffix(split.name)[0], "tsv")
-
-
-def has_groups(split: Split, reader: Reader) -> bool | None:
-    """Say whether a file has a column of groups, or None if it does not tell."""
-    style = style_of(split)
-    if style == "tsv" or split.size < 0:
-        return None
-    if style == "parquet":
-        return parquet.has_groups(split)
-    lines = (line for block in reader.blocks(split) for line in bytes(block.data).splitlines())
-    if (line := next(filter(bytes.strip, lines), None)) is None:
-        return None
-    if style == "jsonl":
-        return _from_json(line)[0] is not None
-    return bool((header := re.match(CSV_HEADER, line)) and header["group"])
+if TYPE_CHECKING:
+    from ..._kernels.records.cells import Cells
 
 
 class LoadTask(NamedTuple):
     input_format: InputFormat
-    record_type: RecordType
+    tables: dict[str, Columns]  # by name; the other files are TSV
     tsv_files: dict[str, Split]  # by name, for a second look at one that starts with U+FEFF
     max_held_bytes: int
 
     def run(self, workspace: Workspace, splits: Iterable[Split]) -> Outcome:
-        parser = CountsParser(_from_json, is_grouped=self.record_type.is_grouped)
+        parser = CountsParser()
         reader = reader_in(workspace, self.input_format, LINE_CUTS, step=READ_SIZE)
         runs: list[StoredRun] = []
 
@@ -65,70 +42,44 @@ class LoadTask(NamedTuple):
                 runs.append(workspace.write_run(partial(write_counts, parser.entries)).bounded())
 
         for split in splits:
-            try:
-                if style_of(split) == "parquet":
-                    self._read_parquet(split, parser, spill)
-                else:
-                    self._read_text(split, reader, parser, spill)
-            except LineFault as fault:
-                raise reader.placed(fault, split) from None
+            read = self._read_table if split.name in self.tables else self._read_tsv
+            read(split, reader, parser, spill)
         spill(past=0)
         return Outcome(runs, {})
 
-    def _read_parquet(self, split: Split, parser: CountsParser, spill: Callable[[], None]) -> None:
-        for numbers, strings in parquet.columns(split, self.record_type):
-            if bad := parser.feed_columns(numbers, *reversed(strings)):
-                raise LineFault(f"{NOT_A_COUNT}: {brief(bad, 80)}")
-            spill()
-
-    def _read_text(
+    def _read_table(
         self, split: Split, reader: Reader, parser: CountsParser, spill: Callable[[], None]
     ) -> None:
-        delimiter = DELIMITERS.get(style_of(split))
-        if delimiter == TSV and self.record_type.is_grouped:
-            raise LineFault("TSV does not name its columns, so it cannot be loaded with groups")
+        input_format = self.tables[split.name].format_for(split, self.input_format)
+        for records in split.records(reader._replace(input_format=input_format)):
+            if not records.rows:
+                continue
+            keys, is_csv = cast("Cells", records.values), input_format.format == "csv"
+            row = parser.feed_cells(keys, *records.further_columns, is_csv=is_csv)
+            if faults := ({} if row is None else {row: RowFault(NOT_A_COUNT)}) | records.faults:
+                row = min(faults)
+                raise InputError(f"{reader.describe(records.place(row))}: {faults[row].cause}")
+            spill()
 
+    def _read_tsv(
+        self, split: Split, reader: Reader, parser: CountsParser, spill: Callable[[], None]
+    ) -> None:
         def consume(_: Split, block: Block) -> int:
-            nonlocal delimiter
             data = memoryview(self.input_format.decoding.checked(block.data))
-            n_lines = count_line_ends(data)
             if block.follows_bom and self._starts_with_bom_key(split.name, reader):
                 data = memoryview(BOM + data)
-            if delimiter is None:
-                header = re.match(CSV_HEADER, data)
-                if not header or bool(header["group"]) != self.record_type.is_grouped:
-                    raise LineFault(f"the header is not {','.join(self.record_type.columns)}", 0)
-                delimiter, data = ord(header["delimiter"]), data[header.end() :]
-            if not parser.feed(data, delimiter):
-                is_header = re.match(rb"key\t(count|value)\s", data[parser.position :])
+            if (position := parser.feed_tsv(data)) is not None:
+                is_header = re.match(rb"key\t(count|value)\s", data[position:])
                 cause = "counts in TSV have no header, and no quotes" if is_header else NOT_A_COUNT
-                raise LineFault(cause, count_line_ends(data[: parser.position]))
+                raise LineFault(cause, count_line_ends(data[:position]))
             spill()
-            return n_lines
+            return count_line_ends(data)
 
         reader.read([split], consume)
-        if parser.row:
-            raise LineFault("a quote is never closed")
 
     def _starts_with_bom_key(self, name: str, reader: Reader) -> bool:
         """Say whether the U+FEFF at the start of a file belongs to its first key."""
         if name not in self.tsv_files:
             return False
-        blocks = reader._replace(advance=lambda _: None).blocks(self.tsv_files[name])
+        blocks = reader.silent().blocks(self.tsv_files[name])
         return is_in_first_key(b"".join(block.data for block in islice(blocks, 3)), name)
-
-
-def _from_json(line: bytes) -> tuple[object, object, object]:
-    """Return a line's group, key and count. A result's pairs have a value in place of a count."""
-    try:
-        row = _json_decoder().decode(line) if line.strip() else {"key": "", "count": 0}
-    except (ValueError, RecursionError):
-        return None, None, None
-    return row.get("group"), row.get("key"), row.get("count", row.get("value"))
-
-
-@cache
-def _json_decoder() -> Any:
-    import msgspec
-
-    return msgspec.json.Decoder(dict)

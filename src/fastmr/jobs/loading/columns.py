@@ -1,0 +1,98 @@
+"""Finds which columns of a saved table hold its keys, its counts and any groups."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from ... import extras
+from ...errors import InputError, LineFault, brief
+from ...inputs.reader import Reader, Split
+from ...inputs.splits import WholeFile
+from ...results.formats.files import STYLES
+from ...storage import store_for
+from ...storage.compression import split_suffix
+
+if TYPE_CHECKING:
+    from ...inputs.options import InputFormat
+
+NOT_A_COUNT = "this is not a key and its count"
+CSV_HEADER = rb'(?i)("?group"?[,;])?"?key"?[,;]"?(count|value)"?(?![^\r\n])'
+
+
+class Columns(NamedTuple):
+    """The names of a table's columns. A result's pairs have a `value` in place of a `count`."""
+
+    key: str = "key"
+    number: str = "count"
+    group: str | None = None
+
+    @classmethod
+    def among(cls, names: list[str]) -> Columns:
+        number = "value" if "value" in names and "count" not in names else "count"
+        return cls("key", number, "group" if "group" in names else None)
+
+    def format_for(self, split: Split, input_format: InputFormat) -> InputFormat:
+        """Return the format that reads the key as a record, and the others beside it."""
+        further = (self.number,) if self.group is None else (self.number, self.group)
+        return input_format._replace(
+            format=style_of(split), columns=(self.key,), further_columns=further
+        )
+
+
+def style_of(split: Split) -> str:
+    return STYLES.get(split_suffix(split.name)[0], "tsv")
+
+
+def columns_of(split: Split, reader: Reader) -> Columns | None:
+    """Look at the start of a table. Return None if it is empty."""
+    if split.size < 0:  # it can be read only once
+        return Columns()
+    look = {"csv": _in_csv, "jsonl": _in_json, "parquet": _in_parquet}[style_of(split)]
+    try:
+        return look(split, reader)
+    except LineFault as fault:
+        raise reader.placed(fault, split) from None
+
+
+def _in_csv(split: Split, reader: Reader) -> Columns | None:
+    if (block := next(reader.blocks(split), None)) is None:
+        return None
+    if not (header := re.match(CSV_HEADER, block.data)):
+        raise LineFault("the header is not key,count or group,key,count", 0)
+    return Columns.among([name.decode() for name in re.findall(rb"\w+", header[0].lower())])
+
+
+def _in_json(split: Split, reader: Reader) -> Columns | None:
+    as_rows = reader._replace(input_format=reader.input_format._replace(records="row"))
+    records = next((records for records in split.records(as_rows) if records.rows), None)
+    if records is None:
+        return None
+    if not isinstance(row := cast("list[Any]", records.values)[0], dict):
+        return Columns()  # reading it will say what is wrong
+    columns = Columns.among(list(row))
+    types = type(row.get("key")), type(row.get(columns.number)), type(row.get("group", ""))
+    if types != (str, int, str):
+        raise InputError(f"{reader.describe(records.place(0))}: {NOT_A_COUNT}")
+    return columns
+
+
+def _in_parquet(split: Split, _: Reader) -> Columns:
+    """Take the columns by their names or, if there are just two, by their order."""
+    from ...inputs.tables.parquet import reporting_damage
+
+    assert isinstance(split, WholeFile)
+    with store_for(split.file.path).open(split.file) as file, reporting_damage():
+        schema = extras.need("pyarrow.parquet").read_schema(file)
+    names, columns = schema.names, Columns.among(schema.names)
+    if len(names) == 2 and not {columns.key, columns.number} <= set(names):
+        columns = Columns(*names)
+    for name, kind in zip(columns, ("string", "int", "string"), strict=True):
+        if name is None:
+            continue
+        if names.count(name) != 1:
+            raise LineFault(f"the columns should be key and count, not {brief(names)}")
+        arrow_type = schema.field(name).type
+        if not re.fullmatch(rf"null|(dictionary<values=)?(u|large_)?{kind}.*", str(arrow_type)):
+            raise LineFault(f"{NOT_A_COUNT}: the column {name!r} holds {arrow_type}")
+    return columns

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import groupby, pairwise
 
 
 def lines_of(text):
@@ -10,8 +11,33 @@ def lines_of(text):
     return lines if lines[-1] else lines[:-1]
 
 
-def single_space(line):
-    return line.rstrip(" ").split(" ") if line.strip(" ") or not line else []
+def records_of(text, records=None, record_start=None):
+    """Divide the text of a file."""
+    return passages_of(lines_of(text), records, record_start)
+
+
+def passages_of(lines, records=None, record_start=None):
+    if record_start is not None:
+        starts = [n for n, line in enumerate(lines) if not n or re.search(record_start, line)]
+        groups = [lines[start:end] for start, end in pairwise([*starts, len(lines)])]
+    elif records == "paragraph":
+        runs = groupby(lines, lambda line: bool(line.strip(" \t")))
+        groups = [list(run) for is_filled, run in runs if is_filled]
+    else:
+        groups = [lines] if records == "file" else [[line] for line in lines]
+    return ["\n".join(group) for group in groups]
+
+
+def records_of_cells(cells, **division):
+    filled = [cell for cell in cells if cell]
+    if not division:
+        return filled
+    return [part for cell in filled for part in passages_of(lines_of(f"\ufeff{cell}"), **division)]
+
+
+def single_space(record):
+    lines = [line for line in re.split(r"\r\n|\r|\n", record) if line.strip(" ") or not line]
+    return [token for line in lines for token in line.rstrip(" ").split(" ")]
 
 
 def role_of(character):
@@ -43,6 +69,8 @@ TOKENIZERS = {
 def word_count(
     text, tokens="whitespace", pattern=None, ngrams=1, lower=False, stopwords=(), **rest
 ):
+    """`text` is that of a file of lines, or a list of records."""
+
     def fold(token):
         token = token.lower() if lower else token
         if tokens != "words":
@@ -54,7 +82,7 @@ def word_count(
         return [match[group] for match in re.finditer(pattern, line) if match[group]]
 
     keys = []
-    for line in lines_of(text):
+    for line in lines_of(text) if isinstance(text, str) else text:
         found = map(fold, TOKENIZERS[tokens](line) if pattern is None else matches(line))
         kept = [token for token in found if token not in map(fold, stopwords)]
         keys += [" ".join(kept[i : i + ngrams]) for i in range(len(kept) - ngrams + 1)]
@@ -79,13 +107,13 @@ class OpenQuote(Exception):
 
 def fields_of(line, number, sep, quoted):
     if not quoted:
-        return line.split(sep) if sep else re.findall(r"[^ \t]+", line)
-    separator = re.escape(sep) if sep else r"[ \t]"
+        return line.split(sep) if sep else re.findall(r"[^ \t\r\n]+", line)
+    separator = re.escape(sep) if sep else r"[ \t\r\n]"
     is_csv = sep not in (None, " ")
     escape = '""' if is_csv else r'""|\\["\\]'
     field = re.compile(rf'(?:"((?:{escape}|[^"])*)("?))?(.*?)({separator}|\Z)', re.DOTALL)
     fields = []
-    while line := line if sep else line.lstrip(" \t"):
+    while line := line if sep else line.lstrip(" \t\r\n"):
         match = field.match(line)
         if is_csv and match[2] == "":
             raise OpenQuote(number)
@@ -99,7 +127,8 @@ def fields_of(line, number, sep, quoted):
 def field_count(text, field=None, sep=None, quoted=False, lower=False, stopwords=(), **rest):
     """None if there are lines and none has the field."""
     fold = str.lower if lower else str
-    lines = {n: line for n, line in enumerate(lines_of(text), 1) if line.strip(" \t")}
+    records = lines_of(text) if isinstance(text, str) else text
+    lines = {n: line for n, line in enumerate(records, 1) if line.strip(" \t\r\n")}
     keys = []
     for number, line in lines.items():
         fields = [line] if field is None else fields_of(line, number, sep, quoted)

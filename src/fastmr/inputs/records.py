@@ -119,8 +119,8 @@ class Records(NamedTuple):
         return self.origin.place(self.rows[index])
 
     def part(self, start: int, stop: int) -> Records:
-        """Return a range of the records, which is not empty."""
-        if start <= 0 and stop >= len(self.rows):
+        """Return a range of the records, which holds at least one if there are any."""
+        if not self.rows or (start <= 0 and stop >= len(self.rows)):
             return self
         values, rows, seen = self.values, self.rows[start:stop], self.columns_seen
         if seen:

@@ -4,7 +4,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport memchr, memcmp
 
-from ..core.base cimport Bytes, Spans, bytes_at, u8
+from ..core.base cimport PADDING, Bytes, Spans, bytes_at, u8, u64
 from ..core.memory cimport Buffer, View, append, append_byte, contents
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
 from .cells cimport (
@@ -14,7 +14,7 @@ from .marks cimport (
     Marked, ends_line, mark, next_mark, padded_lines, past_blanks, past_line_end,
 )
 
-cdef ByteSet LINE_ENDS = byte_set(b"\n\r")
+cdef ByteSet LINE_ENDS = byte_set(b"\n\r"), BLANKS = byte_set(b" \t")
 
 
 cdef class Passages:
@@ -31,8 +31,17 @@ cdef class Passages:
         """Say whether a line ends the passage before it. Its own ending follows it."""
         return True
 
+    cdef const u8* past_others(self, const u8* at, const u8* end) noexcept nogil:
+        """Skip some lines that are sure not to be such a one, in text that is not padded."""
+        return at
+
+    cdef int begin(self, Bytes text) except -1 nogil:
+        """Get ready to divide a padded text."""
+        self.lines = mark(self.loops, text, &LINE_ENDS, self.bits)
+        return 0
+
     cdef const u8* next_start(self, const u8* at, const u8* end) except NULL nogil:
-        """Return the first such line from the line `at` on, or else `end`."""
+        """Return its first line from `at` on that ends a passage, or else `end`."""
         return at
 
     cdef const u8* past_gap(self, const u8* at, const u8* end) noexcept nogil:
@@ -43,40 +52,49 @@ cdef class Passages:
         """Return the start of the first of these lines that ends a passage before it, or None."""
         cdef View view = View(lines)
         cdef const u8* at = view.data
-        cdef const u8* end = view.data + view.size
+        cdef const u8* cut = self.take_cut(&at, view.data + view.size)
+        return cut - view.data if cut else None
+
+    def last_cut(self, lines):
+        """Return the start of the last such line, or None. It looks further and further back."""
+        cdef View view = View(lines)
+        cdef const u8* start = view.data + view.size
+        cdef const u8* end
+        cdef const u8* at
+        cdef const u8* cut
+        cdef size_t reach = 256
+        last = None
+        while last is None and start > view.data:
+            end, reach = start, min(4 * reach, <size_t>(start - view.data))
+            at = start = line_start(view.data, without_ending(view.data, end - reach))
+            while (cut := self.take_cut(&at, end)) != NULL:
+                last = cut - view.data
+        return last
+
+    cdef const u8* take_cut(self, const u8** cursor, const u8* end) except? NULL:
+        """Return the next line that ends a passage, and move past it; or else NULL."""
+        cdef const u8* start
         cdef const u8* line_end
-        while at < end:
-            line_end = at
+        while cursor[0] < end:
+            line_end = start = self.past_others(cursor[0], end)
             while line_end < end and not ends_line(line_end[0]):
                 line_end += 1
             if line_end == end:
                 break
-            if self.is_start(bytes_at(at, line_end - at)):
-                return at - view.data
-            at = past_line_end(line_end, end)
-        return None
-
-    def last_cut(self, lines):
-        """Return the start of the last such line, or None."""
-        cdef View view = View(lines)
-        cdef const u8* at = view.data + view.size
-        cdef const u8* line_end
-        while at > view.data:
-            line_end = without_ending(view.data, at)
-            at = line_start(view.data, line_end)
-            if line_end < view.data + view.size and self.is_start(bytes_at(at, line_end - at)):
-                return at - view.data
-        return None
+            cursor[0] = past_line_end(line_end, end)
+            if self.is_start(bytes_at(start, line_end - start)):
+                return start
+        return NULL
 
     def divide(self, lines):
         """Return the passages of a block, and where each starts in it."""
         cdef View view = padded_lines(lines)
         cdef Cells out = Cells()
         cdef Buffer starts = Buffer()
+        self.begin(bytes_at(view.data, view.size))
         if not memchr(view.data, b"\r", view.size):  # then the passages can stay where they are
             out.borrowed = view
         with nogil:
-            self.lines = mark(self.loops, bytes_at(view.data, view.size), &LINE_ENDS, self.bits)
             self.add_passages(view.data, view.data + view.size, out, starts)
         return out, starts
 
@@ -88,7 +106,7 @@ cdef class Passages:
         cdef Bytes cell
         cdef size_t row
         with nogil:
-            self.lines = mark(self.loops, contents(cells.own), &LINE_ENDS, self.bits)
+            self.begin(contents(cells.own))
             for row in range(n_rows(cells)):
                 items = items_of(cells, row)
                 if items.n:
@@ -163,13 +181,35 @@ cdef class Whole(Passages):
 cdef class Paragraphs(Passages):
     """Makes a passage of each run of lines that are not blank."""
 
+    cdef Buffer blank_bits
+    cdef Marked blank_ends  # the ends of blank lines, and the LF of each CRLF
+
+    def __cinit__(self):
+        self.blank_bits = Buffer()
+
     cdef int is_start(self, Bytes line) except -1 nogil:
         return ends_line(past_blanks(line.data)[0])
 
+    cdef int begin(self, Bytes text) except -1 nogil:
+        """Add the bit of each line's start to those of the blanks, so that it carries past them."""
+        Passages.begin(self, text)
+        self.blank_ends = mark(self.loops, text, &BLANKS, self.blank_bits)
+        cdef const u64* ends = <const u64*>self.bits.data
+        cdef u64* blanks = <u64*>self.blank_bits.data
+        cdef u64 reached, carry = 1
+        cdef size_t i
+        for i in range(text.size // 64 + 1):
+            reached = blanks[i] + (ends[i] << 1 | carry)
+            carry = ends[i] >> 63 | (reached < blanks[i])
+            blanks[i] = reached & ends[i]
+        blanks[text.size // 64] |= <u64>1 << text.size % 64
+        return 0
+
     cdef const u8* next_start(self, const u8* at, const u8* end) except NULL nogil:
-        while at < end and not ends_line(past_blanks(at)[0]):
-            at = past_line_end(next_mark(&self.lines, at), end)
-        return at
+        cdef const u8* found = next_mark(&self.blank_ends, at)
+        while found < end and found[0] == b"\n" and (found - 1)[0] == b"\r":
+            found = next_mark(&self.blank_ends, found + 1)
+        return line_start(at, found) if found < end else end
 
     cdef const u8* past_gap(self, const u8* at, const u8* end) noexcept nogil:
         while at < end and ends_line(past_blanks(at)[0]):
@@ -193,6 +233,13 @@ cdef class Headed(Passages):
 
     cdef int is_start(self, Bytes line) except -1 nogil:
         return self.holds_needle(line) and self.is_found(line)
+
+    cdef const u8* past_others(self, const u8* at, const u8* end) noexcept nogil:
+        if not self.needle.size or end - at <= PADDING:
+            return at
+        cdef Bytes text = bytes_at(at, end - at - PADDING)
+        cdef size_t found = self.loops.find(text, contents(self.needle))
+        return line_start(at, without_ending(at, at + found + 1))
 
     cdef inline bint holds_needle(self, Bytes line) noexcept nogil:
         cdef size_t at, size = self.needle.size

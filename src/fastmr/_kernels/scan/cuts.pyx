@@ -68,12 +68,23 @@ cdef Buffer split_off_tail(Bytes* text):
     return Buffer(to_bytes(bytes_at(text.data + text.size, size - text.size)))
 
 
+cdef Loops LOOPS = None
+
+
+cdef Loops shared_loops():
+    """Load the loops only once, since that takes longer than a small block does."""
+    global LOOPS
+    if LOOPS is None:
+        LOOPS = load_loops()
+    return LOOPS
+
+
 def count_line_ends(data):
     """Count the line ends in a buffer. CRLF counts once."""
     cdef View view = View(data)
     cdef Bytes body = bytes_at(view.data, view.size)
     cdef Buffer tail = split_off_tail(&body)
-    cdef Loops loops = load_loops()
+    cdef Loops loops = shared_loops()
     return loops.count_line_ends(body) + loops.count_line_ends(contents(tail))
 
 
@@ -82,7 +93,7 @@ def count_valid_lines(data):
     cdef View view = View(data)
     cdef Bytes body = bytes_at(view.data, view.size)
     cdef Buffer tail = split_off_tail(&body)
-    cdef Loops loops = load_loops()
+    cdef Loops loops = shared_loops()
     cdef Py_ssize_t n_in_body = loops.validate_and_count_lines(body)
     cdef Py_ssize_t n_in_tail = loops.validate_and_count_lines(contents(tail))
     return n_in_body + n_in_tail if min(n_in_body, n_in_tail) >= 0 else None

@@ -48,6 +48,10 @@ def parse(argv: list[str]) -> dict[str, Any]:
     parser = _parser_for(command)
     if command == "stream":
         return {"command": command, **vars(parser.parse_args(_hadoop_words(rest)))}
+    if command == "run" and (path := parser.first_operand(rest)):
+        from .job_files import load
+
+        parser.set_defaults(loaded=load(path, parser))
     return {"command": command, **vars(parser.parse_intermixed_args(rest))}
 
 

@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..errors import OptionError
 from ..inputs.lists import read_lines
 from ..jobs.base import Job, ResultJob
 from ..storage import LOCAL
 from .delivery import Delivery
+from .parser import assignments
 
 if TYPE_CHECKING:
     from ..engine import Engine
@@ -50,7 +50,9 @@ def _deliver(command: str, options: dict[str, Any]) -> Job:
         job: ResultJob
         run: Callable[[Engine], Output]
         if command == "run":
-            job = _python_job(options)
+            from .job_files import job_of
+
+            job = job_of(options, has_top=delivery.top is not None)
             run = job.run
         else:
             job = _counting_job(command, options)
@@ -83,17 +85,6 @@ def _counting_job(command: str, options: dict[str, Any]) -> CountingJob:
     return FieldJob(**options)
 
 
-def _python_job(options: dict[str, Any]) -> ResultJob:
-    from ..jobs.python.job import ChainJob
-    from ..jobs.python.job_file import JobFile
-
-    steps = JobFile(options.pop("job")).steps(
-        params=dict(_assignments("-D", options.pop("params", []))),
-        sort_values=options.pop("sort_values", False),
-    )
-    return ChainJob(steps=steps, **options)
-
-
 def _stream_job(options: dict[str, Any]) -> StreamJob:
     from ..jobs.streaming.job import StreamJob
     from ..jobs.streaming.properties import is_class, unsupported
@@ -104,7 +95,7 @@ def _stream_job(options: dict[str, Any]) -> StreamJob:
     ):
         if not is_class(name := options.pop(flag, supported), supported):
             raise unsupported(f"-{flag} {name}")
-    properties = _assignments("-D", options.pop("D", []))
+    properties = assignments("-D", options.pop("D", []))
     for flag, name in (("numReduceTasks", "reduces"), ("partitioner", "partitioner.class")):
         if flag in options:
             properties.append((f"mapreduce.job.{name}", options.pop(flag)))
@@ -115,18 +106,11 @@ def _stream_job(options: dict[str, Any]) -> StreamJob:
         combiner=options.pop("combiner", None),
         reducer=options.pop("reducer", None),
         files=options.pop("file", []) + listed,
-        variables=dict(_assignments("-cmdenv", options.pop("cmdenv", []))),
+        variables=dict(assignments("-cmdenv", options.pop("cmdenv", []))),
         properties=properties,
         lazy_output=options.pop("lazyOutput", False),
         **options,
     )
-
-
-def _assignments(flag: str, words: list[str]) -> list[tuple[str, str]]:
-    for word in words:
-        if word.find("=") < 1:
-            raise OptionError(f"{flag} takes NAME=VALUE, not {word!r}")
-    return [word.partition("=")[::2] for word in words]
 
 
 def _tell_of_hidden(job: Job) -> None:

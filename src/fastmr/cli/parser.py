@@ -19,6 +19,7 @@ class Parser(argparse.ArgumentParser):
             f"%(prog)s {usage}",
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
+            conflict_handler="resolve",  # an mrjob job's flags take the place of ours
             # Asking the terminal for its width is slow, so that waits until help is wanted.
             formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
         )
@@ -35,6 +36,19 @@ class Parser(argparse.ArgumentParser):
     def flags(self) -> list[str]:
         return list(self._option_string_actions)
 
+    def first_operand(self, words: list[str]) -> str | None:
+        """Return the first word that is no flag or flag's value, if no unknown flag precedes it."""
+        rest = iter(words)
+        for word in rest:
+            if not word.startswith("-"):
+                return word
+            action = self._option_string_actions.get(word)
+            if action and action.nargs != 0:
+                next(rest, None)
+            elif not action and "=" not in word and word != "--":
+                return None
+        return None
+
     def group(self, title: str) -> Add:
         return self.add_argument_group(title).add_argument
 
@@ -45,3 +59,10 @@ class Version(argparse.Action):
 
         print(f"fastmr {VERSION} ({level()})")
         parser.exit()
+
+
+def assignments(flag: str, words: list[str]) -> list[tuple[str, str]]:
+    for word in words:
+        if word.find("=") < 1:
+            raise OptionError(f"{flag} takes NAME=VALUE, not {word!r}")
+    return [word.partition("=")[::2] for word in words]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 from typing import Protocol, TypeVar
 
 from .progress import Progress
@@ -31,6 +32,8 @@ E = TypeVar("E", bound="Engine")
 class Batch(list[W]):
     """Works that one task takes together."""
 
+    number = 0  # of the task among those of its phase, which `run_each` gives it
+
     @property
     def size(self) -> int:
         return sum(work.size for work in self)
@@ -55,6 +58,12 @@ class Engine(ABC):
         self.scratch = Scratch(resources.temp_dir)
         self.progress = Progress(resources.progress)
         self._kept: set[str] = set()
+        self._task_numbers = count()
+
+    def begin_phase(self, name: str, n_bytes: int | None) -> None:
+        """Start the progress bar and the numbering of tasks again."""
+        self.progress.begin(name, n_bytes)
+        self._task_numbers = count()
 
     @abstractmethod
     def run(
@@ -73,6 +82,8 @@ class Engine(ABC):
 
         def starting() -> Iterator[W]:
             for work in works:
+                if isinstance(work, Batch):
+                    work.number = next(self._task_numbers)
                 started.append(work)
                 yield work
 

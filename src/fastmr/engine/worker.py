@@ -26,6 +26,7 @@ from ..storage import LOCAL
 from . import machine
 from .channel import readable, receive, send
 from .scratch import made
+from .surroundings import Surroundings
 from .workspace import MAX_INLINE_BYTES, Workspace
 
 if TYPE_CHECKING:
@@ -40,27 +41,6 @@ RARE_COLLECTION = 50_000  # new objects between runs of the cycle collector
 BUFFERED_FILES = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
 
 
-class Surroundings(NamedTuple):
-    """What a worker inherits when it starts, and so must be told if it is older than its job."""
-
-    working_folder: str
-    environment: dict[str, str]
-    import_path: list[str]
-
-    @classmethod
-    def of_caller(cls) -> Surroundings:
-        return cls(os.getcwd(), dict(os.environ), list(map(os.path.abspath, sys.path)))
-
-    def enter(self) -> None:
-        os.chdir(self.working_folder)
-        if dict(os.environ) != self.environment:
-            os.environ.clear()
-            os.environ.update(self.environment)
-            if sys.platform != "win32":
-                time.tzset()
-        sys.path[:] = self.import_path
-
-
 class Settings(NamedTuple):
     budget: int
     folder: str  # for temporary files
@@ -70,7 +50,7 @@ class Settings(NamedTuple):
 
     @classmethod
     def of_caller(cls, budget: int, folder: str, *, is_in_pool: bool) -> Settings:
-        surroundings = Surroundings.of_caller() if is_in_pool else None
+        surroundings = Surroundings.as_they_are() if is_in_pool else None
         return cls(budget, folder, sys.argv, os.getpid(), surroundings)
 
 

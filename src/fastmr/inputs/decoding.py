@@ -40,6 +40,11 @@ class Decoding:
             self.encoding.startswith(SPLITTABLE) and line_end == b"\r\n" and errors == "strict"
         )
 
+    def pass_bad_bytes(self) -> None:
+        """Let bad UTF-8 reach a mapper of lines as lone surrogates, which give the bytes back."""
+        if self.is_utf8:
+            self.errors = "surrogateescape"
+
     def refuse_wide_bom(self, head: Data) -> None:
         """Name the encoding of a file that starts with a BOM which would be bad UTF-8."""
         if self.is_utf8 and self.errors == "strict" and head[:1] in (b"\0", b"\xfe", b"\xff"):

@@ -160,7 +160,7 @@ class Job:
 
     def await_maps(self, engine: Engine, finished: Finished) -> list[StoredRun]:
         """Take in the map tasks as they finish, and return their runs."""
-        engine.progress.begin("reading", self.sources.n_bytes)
+        engine.begin_phase("reading", self.sources.n_bytes)
         runs, reader = [], self.spool(engine, LINE_CUTS).reader
         for splits, outcome in finished:
             if outcome.findings:
@@ -174,7 +174,7 @@ class Job:
             self.counters["bad_records"] = self.findings.n_bad
         for message in list(self.findings.warnings(reader)):
             self.warn(engine, message)
-        engine.progress.begin("reducing", sum(run.size for run in runs))
+        engine.begin_phase("reducing", sum(run.size for run in runs))
         return runs
 
     def warn(self, engine: Engine, message: str) -> None:

@@ -83,7 +83,7 @@ def blamed(what_happened: str) -> Iterator[None]:
     """Report what the user's code raises in this block as its own failure."""
     try:
         yield
-    except OWN_FAILURES:
+    except (*OWN_FAILURES, OptionError):
         raise
     except (Exception, SystemExit) as error:
         raise JobError.caused_by(error, what_happened) from error

@@ -20,7 +20,7 @@ from ...results.output import Output
 from ...results.result import Result
 from ...results.stored import Contents, ResultSplit
 from ...shipping import Shipment
-from ..base import MapTask, Options, Outcome, ResultJob
+from ..base import Options, Outcome, ResultJob
 from .step import Step
 
 if TYPE_CHECKING:
@@ -81,14 +81,14 @@ class MapReduceJob(ResultJob):
         self.shipment = Shipment(step, classes=self._classes_in_sources())
 
     def run(self, engine: Engine) -> Output:
-        task = partial(_map, self.shipment, self.input_format)
-        runs = self.run_mappers(engine, task)
+        runs = self._run_mappers(engine)
         if self.step.reducer is not None:
             runs = self._run_reducers(engine, runs)
         record_type = RecordType(is_counts=False, classes=self.shipment.classes_alone())
         return Output.of_runs(engine, runs, record_type)
 
-    def run_mappers(self, engine: Engine, task: MapTask) -> list[StoredRun]:
+    def _run_mappers(self, engine: Engine) -> list[StoredRun]:
+        task = partial(_map, self.shipment, self.input_format)
         max_bytes = min(MAX_TASK_BYTES, engine.max_task_bytes)
         policy = SplitPolicy(
             min_task_bytes=MIN_TASK_BYTES,
@@ -107,8 +107,8 @@ class MapReduceJob(ResultJob):
         cost = costs.PYTHON_OBJECTS if self.step.is_named else costs.USER_CODE
         key_ranges = shuffle(engine, mapped, cost=cost)
         shares = [key_ranges] if self.step.has_one_reducer else [[each] for each in key_ranges]
-        outcomes = engine.run(partial(_reduce, self.shipment), map(Batch, shares), cost)
-        reduced = [run for outcome in outcomes for run in self.take(outcome)]
+        finished = engine.run_each(partial(_reduce, self.shipment), map(Batch, shares), cost)
+        reduced = [run for _, outcome in finished for run in self.take(outcome)]
         for run in mapped:
             run.holder.discard()
         return reduced
@@ -146,10 +146,10 @@ def _map(
     shipment: Shipment[Step],
     input_format: InputFormat,
     workspace: Workspace,
-    splits: Iterable[Split],
+    splits: Any,  # a Batch, since an ordered job never folds
 ) -> Outcome:
     return shipment.contents.map(input_format, workspace, splits)
 
 
-def _reduce(shipment: Shipment[Step], workspace: Workspace, key_ranges: list[KeyRange]) -> Outcome:
+def _reduce(shipment: Shipment[Step], workspace: Workspace, key_ranges: Batch[KeyRange]) -> Outcome:
     return shipment.contents.reduce(workspace, key_ranges)

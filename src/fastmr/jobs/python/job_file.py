@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FunctionType, ModuleType
+from typing import Any
 
-from ...errors import JobError, OptionError, brief
+from ...errors import OptionError, brief
+from .functions import blamed
 from .step import Step, unchanged
 
 PARTS = ("mapper", "reducer", "combiner", "setup", "sort_values")
@@ -41,7 +45,37 @@ class JobFile:
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
             self.path, self.source = path, file.read()
-        self.names = vars(execute(path, self.source))
+        self._location = os.path.abspath(path)
+        self._module: ModuleType | None = None
+        with self.importable():
+            pass
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the module, so that a worker runs the file again."""
+        return vars(self) | {"_module": None}
+
+    @property
+    def names(self) -> dict[str, Any]:
+        return vars(self._module)
+
+    @contextmanager
+    def importable(self) -> Iterator[None]:
+        """Run the file if this process has not, and let `import` find it in this block only.
+
+        Outside the block its functions belong to no module, and so travel by value.
+        """
+        _let_neighbours_be_imported(self._location)
+        sys.modules[MODULE_NAME] = module = self._module or ModuleType(MODULE_NAME)
+        try:
+            if self._module is None:
+                module.__file__ = self._location
+                with blamed(f"{self.path} could not be loaded"):
+                    code = compile(self.source, self._location, "exec", dont_inherit=True)
+                    exec(code, vars(module))
+                self._module = module
+            yield
+        finally:
+            del sys.modules[MODULE_NAME]
 
     def steps(self, *, params: dict[str, str], sort_values: bool) -> list[Step]:
         """Return the file's steps. One that has a `mapper` in their place is a single step."""
@@ -95,21 +129,11 @@ class JobFile:
                 )
 
 
-def execute(path: str, source: bytes) -> ModuleType:
-    """Run the body of a job file, and return it as a module that cannot be imported."""
-    # After the standard library, so that a job or its neighbour may be called random.py.
+def _let_neighbours_be_imported(path: str) -> None:
+    """Put a file's folder after the standard library, so that it may hold a random.py."""
     standard = [i for i, name in enumerate(sys.path) if os.path.basename(name) in STANDARD_FOLDERS]
-    sys.path.insert(max(standard, default=-1) + 1, os.path.dirname(os.path.abspath(path)))
-    # Under the name of no module, its functions travel by value, and its body runs only here.
-    sys.modules[MODULE_NAME] = module = ModuleType(MODULE_NAME)
-    module.__file__ = path
-    try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        raise JobError.caused_by(error, f"{path} could not be loaded") from error
-    finally:
-        del sys.modules[MODULE_NAME]
-    return module
+    if (folder := os.path.dirname(path)) not in sys.path:
+        sys.path.insert(max(standard, default=-1) + 1, folder)
 
 
 def _is_own(value: object) -> bool:

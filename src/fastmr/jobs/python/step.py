@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from ..._kernels.objects.gather import Gather
 from ..._kernels.objects.pairs import PairWriter
 from ..._kernels.objects.reducing import reduce
 from ...contexts import Context, Setup
+from ...engine.base import Batch
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.workspace import Workspace
 from ...errors import KeyFailed, OptionError
@@ -52,9 +53,7 @@ class Step:
         self.sorts = bool(sort_values) and (reducer == "list" or not self.is_named)
         self.has_one_reducer = functions.class_of(reducer) is not None
 
-    def map(
-        self, input_format: InputFormat, workspace: Workspace, splits: Iterable[Split]
-    ) -> Outcome:
+    def map(self, input_format: InputFormat, workspace: Workspace, splits: Batch[Split]) -> Outcome:
         runs: list[StoredRun] = []
         sink: PairWriter | Gather
         if self.reducer is None:
@@ -63,7 +62,7 @@ class Step:
             sink = self._gather(
                 workspace.budget, lambda fill: runs.append(workspace.write_run(fill))
             )
-        with self.running(workspace) as context:
+        with self.running(workspace, splits) as context:
             with functions.in_task("mapper", self.mapper, sink, context) as mapper:
                 source = MapperInput(
                     mapper, sink, input_format=input_format, workspace=workspace, context=context
@@ -73,11 +72,11 @@ class Step:
         counters = source.counters | {"map_output_records": sink.n_pairs} | context.counters
         return Outcome(runs, counters, source.findings)
 
-    def reduce(self, workspace: Workspace, key_ranges: Iterable[KeyRange]) -> Outcome:
+    def reduce(self, workspace: Workspace, key_ranges: Batch[KeyRange]) -> Outcome:
         runs: list[StoredRun] = []
         sink, n_groups = _output(workspace, runs), 0
         given = named.REDUCERS[self.reducer].reduce if self.is_named else self.reducer
-        with self.running(workspace) as context:
+        with self.running(workspace, key_ranges) as context:
             with functions.in_task("reducer", given, sink, context) as reducer:
                 for merger in map(KeyRange.merger, key_ranges):
                     reduce(
@@ -90,7 +89,7 @@ class Step:
         return Outcome(runs, counters | context.counters)
 
     @contextmanager
-    def running(self, workspace: Workspace) -> Iterator[Context]:
+    def running(self, workspace: Workspace, work: Batch[Any]) -> Iterator[Context]:
         """Ready the worker, and turn a failure on a key into the error that the user sees."""
         try:
             with self.setup.running() as context:

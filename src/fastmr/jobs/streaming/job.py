@@ -11,15 +11,15 @@ from typing import Any
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine
-from ...errors import OptionError
 from ...inputs.plan import Planner, SplitPolicy
 from ...inputs.reader import Split
 from ...inputs.splits import FileRange, WholeFile
 from ...inputs.spool import Spool
 from ...results.formats.parts import output_folder, partitions
-from ...storage import is_url, store_for
+from ...storage import is_url
 from ...storage.base import not_found
 from ..base import Job
+from ..shipped_files import plain_path, read_shipped
 from .programs import split_command
 from .properties import Properties, is_class, unsupported
 from .tasks import MapSplit, Tasks
@@ -49,8 +49,8 @@ class StreamJob(Job):
         if reducer == "NONE":
             properties, reducer = [*properties, ("mapreduce.job.reduces", "0")], None
         checked = Properties(properties)
-        self.output = _plain_path(output)
-        self.files = dict(pair for name in files for pair in _read_shipped(name))
+        self.output = plain_path(output)
+        self.files = dict(pair for name in files for pair in read_shipped(name))
         working_folder = None if self.files else os.getcwd()
         mapper_words = self._command("mapper", mapper)
         if mapper_words is None:
@@ -109,7 +109,7 @@ class StreamJob(Job):
         if os.path.isfile(program):
             if os.access(program, os.X_OK):
                 return [os.path.abspath(program), *arguments]
-            self.files.update(_read_shipped(program))  # as a copy, it can be made executable
+            self.files.update(read_shipped(program))  # as a copy, it can be made executable
             return [os.path.basename(program), *arguments]
         if re.fullmatch(JAVA_CLASS, program):
             raise unsupported(f"the Java class {program}")
@@ -152,13 +152,9 @@ def _cut(split: Split, planner: Planner, spool: Spool, size: int) -> Iterator[Sp
         yield split
 
 
-def _plain_path(name: str) -> str:
-    return re.sub("^file:/+", "/", name)
-
-
 def _expand(name: str) -> list[str]:
     """List the paths that Hadoop's `a,b` and `{a,b}` stand for."""
-    name = _plain_path(name)
+    name = plain_path(name)
     if os.path.exists(name) or name.startswith(("http://", "https://")):
         return [name]
     if len(members := re.split(r",(?![^{]*})", name)) > 1:
@@ -169,20 +165,3 @@ def _expand(name: str) -> list[str]:
             path for choice in braces[1].split(",") for path in _expand(before + choice + after)
         ]
     return [name]
-
-
-def _read_shipped(name: str) -> Iterator[tuple[str, bytes]]:
-    """Yield the names and contents of a file or a folder. `#` comes before another name for it."""
-    path, _, alias = (name, "", "") if os.path.exists(name) else _plain_path(name).partition("#")
-    if alias in (".", "..") or "/" in alias or os.sep in alias:
-        raise OptionError(f"{name}: what follows # must be a plain name")
-    alias = alias or os.path.basename(os.path.abspath(path))
-    if os.path.isdir(path):
-        for child in os.listdir(path):
-            for inner, contents in _read_shipped(os.path.join(path, child)):
-                yield os.path.join(alias, inner), contents
-        return
-    store = store_for(path)
-    for file in store.files_at(path, []):
-        with store.open(file) as stream:
-            yield alias, stream.read()

@@ -13,16 +13,14 @@ from ..._kernels.hadoop.streaming import Protocol, Shuffle
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine.runs import KeyRange, StoredRun
-from ...engine.scratch import new_path
 from ...engine.workspace import Workspace
 from ...errors import JobError, LineFault
 from ...inputs.blocks import Text, blocks_of
 from ...inputs.options import InputFormat
 from ...inputs.reader import Split
 from ...results.formats.parts import Partition, prefix_of, write_part
-from ...storage import LOCAL
-from ...storage.local import naming_folder
 from ..base import READ_SIZE, Outcome, reader_in
+from ..shipped_files import unpacked
 from .aggregate import aggregate
 from .programs import Program, TaskEnvironment
 from .properties import LineFormat, Properties, environment
@@ -197,7 +195,6 @@ class Tasks(NamedTuple):
     ) -> Iterator[TaskEnvironment]:  # fmt: skip
         """Unpack the shipped files for one task, and add its `own` properties to the job's."""
         task_id = f"{self.job_id}_{phase}_{number:06}"
-        folder = new_path(workspace.folder())
         properties = self.properties.all | own
         properties |= {
             "mapreduce.job.id": f"job_{self.job_id}",
@@ -210,15 +207,8 @@ class Tasks(NamedTuple):
             else self.output,
             "mapreduce.task.partition": str(number),
         }
-        with naming_folder(workspace.folder()):
-            os.mkdir(folder)
-            for name, contents in self.files.items():
-                os.makedirs(os.path.dirname(path := os.path.join(folder, name)), exist_ok=True)
-                with open(path, "xb") as file:
-                    file.write(contents)
-                os.chmod(path, 0o700)
         is_reachable = self.working_folder and os.path.isdir(self.working_folder)
-        try:
+        with unpacked(self.files, workspace) as folder:
             yield TaskEnvironment(
                 working_folder=self.working_folder if is_reachable else folder,
                 shipped_folder=folder,
@@ -228,8 +218,6 @@ class Tasks(NamedTuple):
                 exit_is_failure=self.properties.exit_is_failure,
                 stderr_reaches_user=self.stderr_reaches_user,
             )
-        finally:
-            LOCAL.remove_folder(folder)
 
 
 def _with_newlines(block: Data) -> Iterator[bytes]:

@@ -93,7 +93,7 @@ def show(output: Output, terminal: BinaryIO) -> None:
     """Write TSV with its control characters shown, since a terminal would obey them."""
     for lines in rendered(output, OutputFormat()):
         output.engine.progress.close()
-        rows = (line.split("\t") for line in str(lines, "utf-8").split("\n"))
+        rows = (line.split("\t") for line in str(lines, "utf-8", "backslashreplace").split("\n"))
         terminal.write("\n".join("\t".join(map(visible, row)) for row in rows).encode())
 
 

@@ -1,0 +1,80 @@
+"""The part of `fastmr run` that depends on its job file, which may add flags of its own."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from ..errors import OptionError
+from ..jobs.python.job import ChainJob
+from ..jobs.python.job_file import JobFile
+from .parser import Parser, assignments
+
+if TYPE_CHECKING:
+    from ..jobs.mrjob.script import Script
+
+
+def load(path: str, parser: Parser) -> JobFile | Script:
+    """Run a job file, and give the parser the flags of any mrjob job in it."""
+    with _printing_to_stderr():
+        job_file = JobFile(path)
+        if "mrjob.job" not in sys.modules:
+            return job_file
+        from ..jobs.mrjob.script import Script
+
+        if not (script := Script.of(job_file)):
+            return job_file
+    add = parser.group(f"{script.name}'s flags, which replace any of fastmr's with their names")
+    for action in script.flags():
+        add(*action.option_strings, action=_Recorded, original=action, dest="job_flags")
+    return script
+
+
+def job_of(options: dict[str, Any], *, has_top: bool) -> ChainJob:
+    path = options.pop("job")
+    loaded: JobFile | Script = options.pop("loaded", None) or JobFile(path)
+    if isinstance(loaded, JobFile):
+        params = dict(assignments("-D", options.pop("params", [])))
+        steps = loaded.steps(params=params, sort_values=options.pop("sort_values", False))
+        return ChainJob(steps=steps, **options)
+    from ..jobs.mrjob.job import MrJob
+
+    if refused := ["top"] * has_top + sorted(options.keys() & {"params", "sort_values"}):
+        raise OptionError(f"`{refused[0]}` cannot go with an mrjob job")
+    return MrJob(stages=loaded.stages(options.pop("job_flags", [])), **options)
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    stdout, descriptor = sys.stdout, os.dup(1)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    try:
+        yield
+    finally:
+        os.dup2(descriptor, 1)
+        os.close(descriptor)
+        sys.stdout = stdout
+
+
+class _Recorded(argparse.Action):
+    """Takes the words that a flag of the job's would, and keeps them for the job's own parser."""
+
+    def __init__(self, option_strings: list[str], original: argparse.Action, **rest: Any) -> None:
+        super().__init__(option_strings, nargs=original.nargs, **rest)
+        self.metavar = original.metavar or original.dest.upper()
+        self.help = original.help and original.help.replace("%(default)", "%(its_default)")
+        self.original, self.its_default = original, original.default
+
+    def __call__(
+        self, _: object, namespace: argparse.Namespace, values: Any, name: str | None = None
+    ) -> None:
+        from ..jobs.mrjob.script import GivenFlag
+
+        listed = [values] if isinstance(values, str) else values or []
+        flag = GivenFlag(self.original.dest, name or "", listed)
+        vars(namespace).setdefault(self.dest, []).append(flag)

@@ -1,0 +1,1 @@
+"""Runs an unchanged mrjob job as steps whose mappers and reducers are classes."""

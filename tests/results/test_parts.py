@@ -3,6 +3,7 @@
 import gzip
 import os
 import shutil
+from array import array
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -32,6 +33,17 @@ def test_ranges_follow_one_another_and_keep_a_key_whole(keys, run_length, n_part
     assert found[0] == found[1]
     assert [int(line) for lines in found[0] for line in lines] == keys
     assert sum(len(set(lines)) for lines in found[0]) == len(set(keys))
+
+
+@settings(max_examples=40)
+@given(st.text("aé~😀", max_size=30))
+def test_the_hash_is_javas(key):
+    hashed = 1
+    for byte in array("b", key.encode()):
+        hashed = 31 * hashed + byte
+    shutil.rmtree("out", ignore_errors=True)
+    fastmr.Counts({key: 1}).save_parts("out", 7)
+    assert lines_by_part("out")[hashed % 2**31 % 7] == [f"{key}\t1"]
 
 
 def test_ranges_are_even_whatever_the_workers():

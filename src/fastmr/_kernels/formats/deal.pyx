@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 
 from ..core.base cimport Bytes, bytes_at, equal, u32, u64
-from ..core.memory cimport Buffer, View, contents
+from ..core.memory cimport Buffer, View, contents, reserve
 from ..hadoop.partitioner cimport java_hash, partition_of
 from ..runs.prefix cimport enters_group, set_to_group
 from ..runs.run cimport Cursor, Record, Run, RunWriter, advance, put_record
@@ -18,8 +18,10 @@ cdef class Parts:
 
     cdef list writers
     cdef PyObject** slots
+    cdef size_t expected_size  # of a run
 
-    def __cinit__(self, n_parts):
+    def __cinit__(self, n_parts, size_t size):
+        self.expected_size = size
         self.writers = [None] * n_parts
         self.slots = PySequence_Fast_ITEMS(self.writers)
 
@@ -27,6 +29,7 @@ cdef class Parts:
         if self.slots[part] == <PyObject*>None:
             with gil:
                 self.writers[part] = RunWriter()
+            reserve((<RunWriter>self.slots[part]).pending, self.expected_size)
         return put_record(<RunWriter>self.slots[part], record)
 
     cdef dict finish(self):
@@ -39,7 +42,7 @@ def by_hash(Run run not None, *, u32 n_parts, bint is_grouped, describe, folders
     `describe` is as for a Renderer. Unless `folders` is empty, it has a 32-bit number for each
     record, and every folder has `n_parts` parts of its own.
     """
-    cdef Parts parts = Parts(n_parts * n_folders)
+    cdef Parts parts = Parts(n_parts * n_folders, run.size * 9 // 8 // (n_parts * n_folders))
     cdef View view = View(folders)
     cdef const u32* folder = <const u32*>view.data
     cdef bint holds_pairs = describe is not None
@@ -75,7 +78,7 @@ def by_range(Run run not None, *, list ends, bint is_grouped, u64 start, u64 n_c
     `ends` has the number in the whole result at which each part ends, and `start` that of this
     run's first record. Its group or key began `n_carried` records earlier.
     """
-    cdef Parts parts = Parts(len(ends))
+    cdef Parts parts = Parts(len(ends), run.size // len(ends))
     cdef Bytes last = bytes_at(NULL, 0)
     cdef Cursor cursor = run.cursor()
     cdef Record record

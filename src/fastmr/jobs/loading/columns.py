@@ -32,27 +32,25 @@ class Columns(NamedTuple):
         number = "value" if "value" in names and "count" not in names else "count"
         return cls("key", number, "group" if "group" in names else None)
 
-    def format_for(self, split: Split, input_format: InputFormat) -> InputFormat:
-        """Return the format that reads the key as a record, and the others beside it."""
-        further = (self.number,) if self.group is None else (self.number, self.group)
-        return input_format._replace(
-            format=style_of(split), columns=(self.key,), further_columns=further
-        )
 
+def format_of(split: Split, reader: Reader) -> InputFormat | None:
+    """Return how to read a saved file, or None if it is an empty table.
 
-def style_of(split: Split) -> str:
-    return STYLES.get(split_suffix(split.name)[0], "tsv")
-
-
-def columns_of(split: Split, reader: Reader) -> Columns | None:
-    """Look at the start of a table. Return None if it is empty."""
-    if split.size < 0:  # it can be read only once
-        return Columns()
-    look = {"csv": _in_csv, "jsonl": _in_json, "parquet": _in_parquet}[style_of(split)]
+    TSV is read as lines. Of a table, the key is the record and the other columns are beside it.
+    """
+    if (style := STYLES.get(split_suffix(split.name)[0])) is None:
+        return reader.input_format
+    look = {"csv": _in_csv, "jsonl": _in_json, "parquet": _in_parquet}[style]
     try:
-        return look(split, reader)
+        columns = look(split, reader) if split.size >= 0 else Columns()  # a pipe has no second read
     except LineFault as fault:
         raise reader.placed(fault, split) from None
+    if columns is None:
+        return None
+    further = (columns.number,) if columns.group is None else (columns.number, columns.group)
+    return reader.input_format._replace(
+        format=style, columns=(columns.key,), further_columns=further
+    )
 
 
 def _in_csv(split: Split, reader: Reader) -> Columns | None:

@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
-from ...engine.base import Batch
 from ...engine.runs import StoredRun
 from ...engine.shuffle import as_chain, shuffle
 from ...errors import InputError, OptionError
+from ...inputs.options import InputFormat
 from ...inputs.plan import SplitPolicy
 from ...inputs.reader import Reader, Split
-from ...inputs.splits import FileRange, WholeFile
 from ...results.counts import Counts, check_total
 from ...results.formats.text import COUNTS, GROUPS, RecordType
 from ...results.groups import Groups, counted
 from ...results.output import Output
 from ...storage import File, store_for
 from ..base import InputOptions, Options, ResultJob
-from .columns import Columns, columns_of, style_of
+from .columns import format_of
 from .task import LoadTask
 
 if TYPE_CHECKING:
@@ -80,10 +79,9 @@ class LoadJob(ResultJob):
 
     def run(self, engine: Engine) -> Output:
         """Saved keys are sorted, so tasks that take them in order may leave nothing to merge."""
-        reader = Reader(self.input_format, LINE_CUTS, advance=lambda _: None, step=HEAD_SIZE)
-        tables = {s.name: columns_of(s, reader) for s in self.splits if style_of(s) != "tsv"}
-        record_type = self._record_type(tables)
-        runs = self._read(engine, {name: found or Columns() for name, found in tables.items()})
+        by_format = self._splits_by_format()
+        record_type = _record_type(by_format)
+        runs = [run for alike in by_format.items() for run in self._read(engine, *alike)]
         check_total(total := sum(run.total for run in runs))
         self.counters["map_output_records"] = total
         if (chain := as_chain(engine, runs)) is None:
@@ -92,36 +90,42 @@ class LoadJob(ResultJob):
         self.counters.update(reduce_input_groups=n_keys, reduce_output_records=n_keys)
         return Output.of_runs(engine, chain, record_type)
 
-    def _record_type(self, tables: dict[str, Columns | None]) -> RecordType:
-        examples = {  # of a file with groups, and of one without
-            bool(columns.group): split.name
-            for split in self.splits
-            if (columns := tables.get(split.name, Columns()))
-        }
-        if len(examples) > 1:
-            raise InputError(
-                f"{examples[True]} has a column of groups, but {examples[False]} has not"
-            )
-        return GROUPS if True in examples else COUNTS
+    def _splits_by_format(self) -> dict[InputFormat, list[Split]]:
+        """Sort the files by how they are read, and leave out the tables that are empty."""
+        reader = Reader(self.input_format, LINE_CUTS, advance=lambda _: None, step=HEAD_SIZE)
+        by_format: dict[InputFormat, list[Split]] = {}
+        for split in self.splits:
+            if input_format := format_of(split, reader):
+                by_format.setdefault(input_format, []).append(split)
+        return by_format
 
-    def _read(self, engine: Engine, tables: dict[str, Columns]) -> list[StoredRun]:
+    def _read(
+        self, engine: Engine, input_format: InputFormat, splits: list[Split]
+    ) -> list[StoredRun]:
+        """Run a map phase over files that are all read in one way."""
+        self.input_format, self._splits = input_format, splits
+        is_tsv = not input_format.reads_tables
         task = LoadTask(
-            self.input_format,
-            tables,
-            tsv_files={s.name: s for s in self.splits if style_of(s) == "tsv" and s.size >= 0},
+            input_format,
+            tsv_files={split.name: split for split in splits if is_tsv and split.size >= 0},
             max_held_bytes=engine.max_range_bytes * 3 // 2,  # they shrink to a key range's run
         )
-        if any(style_of(split) in ("csv", "parquet") for split in self.splits):
-            batches = [Batch([part]) for split in self.splits for part in _shares(split, engine)]
-            return self.await_maps(engine, engine.run_each(task.run, batches, costs.LOAD))
+        expansion = PARQUET_EXPANSION if input_format.format == "parquet" else 1
         policy = SplitPolicy(
-            min_task_bytes=engine.min_task_bytes // costs.LOAD,
+            min_task_bytes=engine.min_task_bytes // (costs.LOAD * expansion),
             max_task_bytes=engine.max_task_bytes,
             max_split_bytes=engine.max_task_bytes,
             tasks_per_worker=1,
             is_ordered=True,
         )
         return self.map(engine, task.run, policy, LINE_CUTS, costs.LOAD)
+
+
+def _record_type(by_format: dict[InputFormat, list[Split]]) -> RecordType:
+    examples = {"group" in each.further_columns: splits[0] for each, splits in by_format.items()}
+    if len(examples) > 1:
+        raise InputError(f"{examples[True]} has a column of groups, but {examples[False]} has not")
+    return GROUPS if True in examples else COUNTS
 
 
 def _parts_among(splits: list[Split], folder: str) -> list[Split]:
@@ -136,15 +140,3 @@ def _parts_among(splits: list[Split], folder: str) -> list[Split]:
         if lost := set(range(len(found))) - found:
             raise InputError(f"{start}part-r-{min(lost):05} is missing")
     return parts
-
-
-def _shares(split: Split, engine: Engine) -> list[Split]:
-    """Cut a Parquet file among the workers. A CSV file has no place that is safe to cut at."""
-    assert isinstance(split, WholeFile)
-    if style_of(split) != "parquet":
-        return [split]
-    size = split.file.size
-    n = max(
-        1, min(engine.n_workers, size * PARQUET_EXPANSION * costs.LOAD // engine.min_task_bytes)
-    )
-    return [FileRange(split.file, 0, size * i // n, size * (i + 1) // n) for i in range(n)]

@@ -20,7 +20,7 @@ from ...inputs.options import InputFormat
 from ...inputs.reader import Reader, Split
 from ...results.formats.bom import is_in_first_key
 from ..base import READ_SIZE, Outcome, reader_in
-from .columns import NOT_A_COUNT, Columns
+from .columns import NOT_A_COUNT
 
 if TYPE_CHECKING:
     from ..._kernels.records.cells import Cells
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 class LoadTask(NamedTuple):
     input_format: InputFormat
-    tables: dict[str, Columns]  # by name; the other files are TSV
     tsv_files: dict[str, Split]  # by name, for a second look at one that starts with U+FEFF
     max_held_bytes: int
 
@@ -41,8 +40,8 @@ class LoadTask(NamedTuple):
             if parser.entries.footprint > past:
                 runs.append(workspace.write_run(partial(write_counts, parser.entries)).bounded())
 
+        read = self._read_table if self.input_format.reads_tables else self._read_tsv
         for split in splits:
-            read = self._read_table if split.name in self.tables else self._read_tsv
             read(split, reader, parser, spill)
         spill(past=0)
         return Outcome(runs, {})
@@ -50,11 +49,10 @@ class LoadTask(NamedTuple):
     def _read_table(
         self, split: Split, reader: Reader, parser: CountsParser, spill: Callable[[], None]
     ) -> None:
-        input_format = self.tables[split.name].format_for(split, self.input_format)
-        for records in split.records(reader._replace(input_format=input_format)):
+        for records in split.records(reader):
             if not records.rows:
                 continue
-            keys, is_csv = cast("Cells", records.values), input_format.format == "csv"
+            keys, is_csv = cast("Cells", records.values), self.input_format.format == "csv"
             row = parser.feed_cells(keys, *records.further_columns, is_csv=is_csv)
             if faults := ({} if row is None else {row: RowFault(NOT_A_COUNT)}) | records.faults:
                 row = min(faults)

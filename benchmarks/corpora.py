@@ -224,6 +224,16 @@ def orders(path):
     )
 
 
+@corpus("links.txt")
+def links(path):
+    """A million links among 100,000 pages, each of which has some both ways."""
+    random, n_pages, n = np.random.default_rng(4), 100_000, 900_000
+    ring = np.arange(n_pages)
+    sources = np.concatenate([ring, random.integers(n_pages, size=n)])
+    targets = np.concatenate([np.roll(ring, 1), (n_pages * random.random(n) ** 3).astype(int)])
+    path.write_bytes(lines_of(numbers(sources), " ", numbers(targets)))
+
+
 def compress(command, source, path):
     with open(path, "wb") as file:
         subprocess.run([command, "-c", source], stdout=file, check=True)

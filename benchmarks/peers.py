@@ -257,13 +257,17 @@ def dask_bag(job, output, *paths):
     save(output, pairs.compute())
 
 
-def pyspark(job, output, *paths):
+def spark_context():
     from pyspark import SparkConf, SparkContext
 
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     settings = [("spark.ui.enabled", "false"), ("spark.driver.memory", "8g")]
     settings += [("spark.driver.maxResultSize", "0"), ("spark.python.worker.memory", "4g")]
-    with SparkContext("local[*]", conf=SparkConf().setAll(settings)) as spark:
+    return SparkContext("local[*]", conf=SparkConf().setAll(settings))
+
+
+def pyspark(job, output, *paths):
+    with spark_context() as spark:
         lines = spark.textFile(",".join(paths))
         if job == "index":
             lines = spark.union([spark.textFile(p).map(lambda line, p=p: (line, p)) for p in paths])
@@ -273,24 +277,6 @@ def pyspark(job, output, *paths):
         else:
             pairs = lines.flatMap(ones).reduceByKey(int.__add__)
         save(output, pairs.collect())
-
-
-def mrjob(job, output, path):
-    from mrjob.job import MRJob
-
-    class Count(MRJob):
-        def mapper(self, _, line):
-            return ones(line)
-
-        def reducer(self, word, counts):
-            yield word, sum(counts)
-
-        combiner = reducer
-
-    count = Count(["--quiet", "--no-conf", path])
-    with count.make_runner() as runner:
-        runner.run()
-        save(output, count.parse_output(runner.cat_output()))
 
 
 def hadoop(job, output, path):

@@ -193,14 +193,6 @@ ROWS = {
     "stdin": Row(
         "prose through a pipe", corpora.prose, f"cat $IN | {ours('-')}", {"the file": PLAIN}, 0.5
     ),
-    "sum": Row(
-        'a Python mapper and `"sum"`, 250 MB',
-        corpora.english_250,
-        ours(SUM_JOB),
-        peers("loop dask_bag pyspark", "sum"),
-        3,
-    ),
-    "mrjob": Row("the same, 10 MB", corpora.english_10, ours(SUM_JOB), peers("mrjob", "sum")),
     "index": Row(
         "an inverted index, 250 MB",
         corpora.volumes,

@@ -60,7 +60,11 @@ def execute(command, variables, watch):
             log.seek(0)
             print(f"failed: {command}\n{log.read().decode()[-500:]}", file=sys.stderr)
             return None
-    return time.perf_counter() - started, peak
+    seconds = time.perf_counter() - started
+    if (own_time := Path(variables["OUT"] + ".seconds")).exists():  # it leaves start-up aside
+        seconds = float(own_time.read_text())
+        own_time.unlink()
+    return seconds, peak
 
 
 def digest(path, same):

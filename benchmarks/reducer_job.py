@@ -1,0 +1,7 @@
+def mapper(line):
+    for word in line.split():
+        yield word, 1
+
+
+def reducer(word, counts):
+    yield word, sum(counts)

@@ -75,7 +75,11 @@ ROWS = {
         "prose by paragraph", corpora.prose, ours("$IN --records paragraph"), BY_LINE, 1 / 1.3
     ),
     "record-start": Row(
-        "prose by chapter", corpora.prose, ours(r"$IN --record-start '^  1 \w'"), BY_LINE, 1 / 1.3
+        "prose by `record_start`",
+        corpora.prose,
+        ours(r"$IN --record-start 'came to pass\b'"),
+        BY_LINE,
+        1 / 1.3,
     ),
     "json-rows": Row(
         "a mapper over rows of JSON Lines, 200 MB",

@@ -38,6 +38,7 @@ def shell(command):
         ("python top_words.py fable.txt 2", "the 12\nand 6\n"),
         ("fastmr run titles_job.py index.txt", "Titles ending in Engineering\t2\n"),
         ("fastmr run inverted_index_job.py index.txt fable.txt", '617:10:Civil\t["index.txt"]\n'),
+        ("fastmr run wiki_links_job.py wiki.xml --record-start '<page>'", "Bread\t1\nFlour\t2\nG"),
         ("fastmr run join_job.py users.csv orders.csv", "1\tAda\t17\n2\tBo\t5\n"),
         ("fastmr run secondary_sort_job.py orders.csv", '1\t["pen", "ink"]\n2\t["jam", "tea"]\n'),
     ],

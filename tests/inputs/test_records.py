@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import cli, refusal, write
+from helpers import cli, python, refusal, write
 
 import fastmr
 
@@ -244,6 +244,44 @@ def test_items_of_any_kind_reach_workers_in_order():
     assert mapped(fastmr.items(range(200_000)), workers=2, memory="32M") == [*range(200_000)]
     with pytest.raises(fastmr.JobError, match="<items>, item 3: 0"):
         fastmr.map_reduce(fastmr.items([2, 1, 0]), lambda n: [(1 / n, 1)], workers=0)
+
+
+def test_items_of_a_class_in_the_callers_script():
+    script = """
+import dataclasses, fastmr
+
+@dataclasses.dataclass
+class Point:
+    x: int
+
+points = [Point(1), Point(2)]
+for mapper in lambda point: [(0, point.x)], lambda point: [(0, isinstance(point, Point))]:
+    print(*fastmr.map_reduce(fastmr.items(points), mapper, "sum", workers=2))
+print([*fastmr.map_reduce(fastmr.items(points), lambda point: [(0, point)])][0][1] == points[0])
+"""
+    assert python(script) == "(0, 3)\n(0, 2)\nTrue\n"
+    with pytest.raises(fastmr.Error, match="cannot be sent"):
+        mapped(fastmr.items([(n for n in "generator")]))
+
+
+@pytest.mark.parametrize(
+    ("array", "column", "expected"),
+    [
+        (pa.array([None, None]), "c", []),
+        (pa.array([[[1], [2, 3]], None, [[], [4]]]), "c", ["1\n2\n3", "4"]),
+        (pa.array([["a"], ["b"]], pa.list_(pa.string(), 1)), "c", ["a", "b"]),
+        (
+            pa.array([["a", "a"]], pa.large_list(pa.dictionary(pa.int8(), pa.string()))),
+            "c",
+            ["a\na"],
+        ),
+        (pa.array([[("k", "v")], []], pa.map_(pa.string(), pa.string())), "c.k", ["v"]),
+        (pa.array([{"a": [{"b": True}, None]}, {"a": None}, None]), "c.a.b", ["true"]),
+    ],
+)
+def test_the_types_of_parquet(array, column, expected):
+    pq.write_table(pa.table({"c": array}), "a.parquet")
+    assert mapped("a.parquet", column=column) == expected
 
 
 @pytest.mark.parametrize(

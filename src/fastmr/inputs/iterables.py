@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .records import Records
 
 MAX_ITEMS = 1 << 16  # in one batch
+SAMPLE = 64  # the items of a batch by which its size is judged
 
 
 class Texts:
@@ -128,7 +129,6 @@ class Objects(RecordSplit):
 
     def records(self, reader: Reader) -> Iterator[Records]:
         """Yield batches that start small, and grow for as long as they stay under a step."""
-        from ..shipping import dumps
         from .records import Numbered, Records
 
         things, start, n = _objects_in(self.things), Place(self.name, unit="item"), 1
@@ -138,10 +138,14 @@ class Objects(RecordSplit):
             batch = things[at : at + n] if isinstance(things, range) else list(islice(rest, n))
             if not batch:
                 return
-            yield Records.of_objects(batch, Numbered(start), self.source_index)
-            start, size = start.moved(len(batch)), len(dumps(batch[:16])) * n // min(n, 16)
+            yield (records := Records.of_objects(batch, Numbered(start), self.source_index))
+            n_sampled = min(len(batch), SAMPLE)
+            size = len(records.part(0, n_sampled).pickled()) * len(batch) // n_sampled
             reader.advance(size)
-            n = max(1, min(2 * n, n * reader.step // size, MAX_ITEMS))
+            start, n = (
+                start.moved(len(batch)),
+                max(1, min(2 * n, n * reader.step // size, MAX_ITEMS)),
+            )
 
 
 def _library_of(thing: Any) -> str:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from .._kernels.records.cells import Cells, join_as_fields, join_as_text
 from .._kernels.scan.cuts import count_line_ends, count_valid_lines
-from ..errors import RowFault
+from ..errors import InputError, RowFault
 from .blocks import Block, Place, stored_size
 
 if TYPE_CHECKING:
@@ -118,6 +119,15 @@ class Records(NamedTuple):
     def place(self, index: int) -> Place:
         return self.origin.place(self.rows[index])
 
+    def pickled(self) -> bytes:
+        """Pickle the batch. Objects take along any class that a worker could not import."""
+        dumps = import_module("pickle" if isinstance(self.values, Cells) else "cloudpickle").dumps
+        try:
+            return bytes(dumps(self))
+        except Exception as error:
+            name = self.origin.start.name
+            raise InputError(f"{name}: an item cannot be sent to the workers: {error}") from error
+
     def part(self, start: int, stop: int) -> Records:
         """Return a range of the records, which holds at least one if there are any."""
         if not self.rows or (start <= 0 and stop >= len(self.rows)):
@@ -144,5 +154,6 @@ def checked(cells: Cells, decoding: Decoding, faults: dict[int, RowFault]) -> Ce
     if count_valid_lines(cells.text) is not None:
         return cells
     if (position := decoding.first_refused(cells.text)) is not None:
-        faults[cells.row_at(position)] = RowFault("the text is not valid Unicode", may_skip=False)
+        cause = "the text is not valid Unicode. To read it anyway, use `errors` replace"
+        faults[cells.row_at(position)] = RowFault(cause, may_skip=False)
     return cells.copy(0, len(cells))

@@ -9,7 +9,6 @@ from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from .._kernels.scan.cuts import count_line_ends
-from ..errors import InputError
 from ..storage import LOCAL, File, store_for
 from ..storage.local import discard, naming_folder
 from .blocks import BOM, Block, Place, Text
@@ -158,11 +157,5 @@ def _plain(block: Block) -> Piece:
 
 
 def _pickled(records: Records) -> Piece:
-    from ..shipping import dumps
-
-    try:
-        data = b"+" + dumps(records)  # a mark that another batch follows
-    except Exception as error:
-        place = records.origin.start
-        raise InputError(f"{place.name}: an item cannot be sent to the workers: {error}") from error
+    data = b"+" + records.pickled()  # a mark that another batch follows
     return Piece(data, max(len(data), BYTES_PER_RECORD * len(records.rows)))

@@ -15,7 +15,7 @@ cdef class Cells:
 
 
 cdef inline const u8* text_of(Cells cells) noexcept nogil:
-    return cells.own.data if cells.borrowed is None else cells.borrowed.data
+    return <const u8*>cells.own.data if cells.borrowed is None else cells.borrowed.data
 
 
 cdef inline size_t n_rows(Cells cells) noexcept nogil:

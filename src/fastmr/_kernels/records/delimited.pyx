@@ -1,14 +1,13 @@
 """Parses CSV and TSV as spreadsheets write them."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport memchr
 
 from ..core.base cimport Bytes, Span, bytes_at, span_bytes, u8
 from ..core.memory cimport Buffer, View, append_padded, contents, to_bytes
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
 from .cells cimport Cells, append_span, append_u32, end_cell, end_item
-from .marks cimport Marked, ends_line, mark, next_mark, padded_lines, past_line_end
+from .marks cimport Marked, decoded, ends_line, mark, next_mark, padded_lines, past_line_end
 
 from fastmr.errors import RowFault, brief
 
@@ -94,12 +93,14 @@ cdef class DelimitedParser:
         self.begin(lines)
         cdef Buffer starts = Buffer()
         cdef dict row
+        cdef list names = list(places), wanted = list(places.values())
+        cdef size_t i
         rows, faults = [], {}
         while (verdict := self.next_row(width, starts, faults)) is not None:
             if verdict is True:
                 row = places.copy()
-                for name, place in places.items():
-                    row[name] = self.string_at(place)
+                for i in range(len(names)):
+                    row[names[i]] = self.string_at(wanted[i])
             rows.append(row if verdict is True else NoRecord)
         return rows, starts, faults
 
@@ -204,7 +205,7 @@ cdef class DelimitedParser:
             self.scratch.size = 0
             self.append_cell(self.scratch, place)
             cell = contents(self.scratch)
-        return PyUnicode_DecodeUTF8(<const char*>cell.data, cell.size, "replace")
+        return decoded(cell)
 
 
 cdef bint looks_quoted(Bytes cell) noexcept:

@@ -1,7 +1,6 @@
 """Parses JSON Lines: checks all of each line, and takes columns or a dict from it."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport memcmp
 
 from ..core.base cimport Bytes, bytes_at, equal, i64, load_up_to_8, u8, u64
@@ -11,7 +10,7 @@ from .cells cimport (
     Cells, add_item, append_u32, end_cell, end_item, first_item, keep_items, n_items, n_rows,
 )
 from .jsontext cimport Unescaped, is_digit, past_scalar, past_string, take_string
-from .marks cimport Marked, ends_line, mark, next_mark, padded_lines, past_blanks
+from .marks cimport Marked, decoded, ends_line, mark, next_mark, padded_lines, past_blanks
 
 from fastmr.errors import RowFault, brief, holds_objects
 
@@ -258,7 +257,7 @@ cdef class JsonParser:
         cdef list items
         if at[0] == b'"':
             text = self.take_text(at, cursor)
-            return PyUnicode_DecodeUTF8(<const char*>text.data, text.size, "replace")
+            return decoded(text)
         if at[0] not in b"{[":
             cursor[0] = past_scalar(at)
             return scalar_of(bytes_at(at, cursor[0] - at))
@@ -291,7 +290,7 @@ cdef class JsonParser:
         cdef str key = <str>self.keys[slot]
         cdef Bytes known = utf8_of(key)
         if known.size != text.size or memcmp(known.data, text.data, text.size):
-            key = PyUnicode_DecodeUTF8(<const char*>text.data, text.size, "replace")
+            key = decoded(text)
             self.keys[slot] = key
         return key
 

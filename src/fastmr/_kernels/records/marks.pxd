@@ -1,6 +1,9 @@
 # A text with a bit for each byte, set where a parser has something to decide.
 
-from ..core.base cimport PADDING, Bytes, bytes_at, load64, lowest_bit, u8, u64
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_DecodeUTF8, PyUnicode_New
+from libc.string cimport memcpy
+
+from ..core.base cimport PADDING, Bytes, bytes_at, load64, load_up_to_8, lowest_bit, u8, u64
 from ..core.memory cimport Buffer, View, append, append_byte, reserve
 from ..core.simd cimport ByteSet, Loops
 
@@ -53,3 +56,17 @@ cdef inline const u8* past_blanks(const u8* at) noexcept nogil:
     while at[0] == b" " or at[0] == b"\t":
         at += 1
     return at
+
+
+cdef inline str decoded(Bytes text):
+    """Make a str of padded text, with U+FFFD for bad bytes. Short ASCII needs no decoder."""
+    cdef u64 seen = 0
+    cdef size_t at
+    if 1 < text.size <= 64:
+        for at in range(0, text.size, 8):
+            seen |= load_up_to_8(text.data + at, text.size - at)
+        if not seen & <u64>0x8080808080808080:
+            string = PyUnicode_New(text.size, 127)
+            memcpy(PyUnicode_DATA(string), text.data, text.size)
+            return <str>string
+    return PyUnicode_DecodeUTF8(<const char*>text.data, text.size, "replace")

@@ -51,6 +51,19 @@ class TestCluster:
         result = fastmr.map_reduce(counts, lambda pair: [pair], cluster=client)
         assert result.most_common(5) == counts.most_common(5)
 
+    def test_records_are_the_local_ones(self, client):
+        lines = TEXT.splitlines()[:5000]
+        table = write("a.csv", "text\n" + "".join(f'"{line}\nend"\n' for line in lines) + "a,b\n")
+        pages = write("a.txt", "\nend\n\n".join([*lines, ""]))
+        expected = fastmr.word_count(pages, records="paragraph", ngrams=9)
+        options = {"ngrams": 9, "cluster": client, "chunk_size": 50_000}
+        assert fastmr.word_count(pages, records="paragraph", **options) == expected
+        with pytest.warns(UserWarning, match="a.csv, line 10002"):
+            assert fastmr.word_count(table, column="text", max_bad_records=1, **options) == expected
+        numbers = fastmr.items(range(10**5))
+        odd = fastmr.map_reduce(numbers, lambda n: [(n % 2, 1)], "sum", limit=9999, cluster=client)
+        assert dict(odd) == {0: 5000, 1: 4999}
+
     def test_counts_are_the_local_ones(self, client):
         counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=200_000)
         local = fastmr.word_count("a.txt")

@@ -99,8 +99,12 @@ cdef inline int compare(Bytes a, Bytes b) noexcept nogil:
 
 cdef inline bint is_below(Bytes a, Bytes b) noexcept nogil:
     """Say whether `a` sorts before `b`, with no branch unless they share a long start."""
-    cdef size_t n = shared_start(a, b)
-    return (n < b.size) & ((n == a.size) | (a.data[n] < b.data[n]))
+    return is_below_after(a, b, shared_start(a, b))
+
+
+cdef inline bint is_below_after(Bytes a, Bytes b, size_t n_shared) noexcept nogil:
+    """Do as `is_below` does, given what `shared_start` returns."""
+    return (n_shared < b.size) & ((n_shared == a.size) | (a.data[n_shared] < b.data[n_shared]))
 
 
 cdef inline bint equal(Bytes a, Bytes b) noexcept nogil:

@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memcpy, memset
 from .base cimport (
     Bytes, Span, Spans, count_bits, load64, lowest_bit, prefetch, span_bytes, u8, u32, u64,
 )
-from .long_keys cimport look_up
+from .long_keys cimport find_entries
 from .simd cimport BATCH, SHORT_KEY, Arena, ByteSet, LongTable, Loops, ShortTable, Slot, Weighted
 
 cdef extern from "simd.h" nogil:
@@ -331,7 +331,7 @@ cdef class LevelLoops(Loops):
                 table.slots[at].count = counts[i]
 
     cdef size_t look_up(self, LongTable* table, Arena* arena, Spans keys, u32* refs) noexcept nogil:
-        return look_up(table, arena, keys, refs)
+        return find_entries(self, table, arena, keys, refs)
 
     cdef void rank(
         self, const u64* numbers, const u32* firsts, const u32* sizes, size_t n, u32* out

@@ -20,7 +20,7 @@ from libc.string cimport memcpy
 
 from ..core.base cimport copy_padded, prefetch, put_varint, shared_start, store64
 from ..core.memory cimport reserve
-from ..core.table cimport Ref, entry_at, first_ref, key_from, key_of, next_ref
+from ..core.table cimport Ref, entry_at, first_ref, key_from, next_ref
 from ..runs.run cimport put_key
 from .splitters cimport SEARCH_BATCH, BucketNumber
 

@@ -6,10 +6,15 @@ from ..core.table cimport Entries, Entry
 from ..runs.sort cimport Sorter
 
 cdef enum:
-    MAX_BUCKETS = 1 << 11
+    MAX_BUCKETS = 1 << 12
     SEARCH_BATCH = 256  # the most keys that `find_buckets` takes
 
 ctypedef unsigned short BucketNumber
+
+cdef struct Search:  # a binary search among the splitters that have a key's own head
+    u32 low  # the key's bucket is one of these, both included
+    u32 high
+    u32 n_shared  # bytes in which the key is known to agree with them all
 
 
 @cython.final
@@ -21,6 +26,7 @@ cdef class Splitters:
     cdef u64 tree[MAX_BUCKETS]  # the heads again, with the children of node i at 2i and 2i + 1
     cdef size_t height  # of the tree
     cdef BucketNumber lowest_tied[MAX_BUCKETS]  # the lowest bucket for a key with each one's head
+    cdef u32 n_shared[MAX_BUCKETS]  # bytes in which all the keys with each one's head agree
     cdef Buffer text  # owns the keys
     cdef Sorter sample
     cdef u64 random
@@ -29,3 +35,4 @@ cdef class Splitters:
     cdef int draw_sample(self, Entries entries, size_t stride) except -1 nogil
     cdef void build_tree(self) noexcept nogil
     cdef void find_buckets(self, const Entry** entries, size_t n, BucketNumber* out) noexcept nogil
+    cdef inline bint narrow(self, Search* search, const Entry* entry) noexcept nogil

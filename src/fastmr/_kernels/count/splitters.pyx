@@ -8,7 +8,8 @@ tell keys apart, but most searches are settled by its head: its first 8 bytes, a
 cimport cython
 
 from ..core.base cimport (
-    byte_swap, bytes_at, fold_multiply, highest_bit, load_up_to_8, prefetch, shared_start, u8,
+    byte_swap, bytes_at, fold_multiply, highest_bit, is_below_after, load_up_to_8, prefetch,
+    shared_start, u8,
 )
 from ..core.memory cimport append, append_byte
 from ..core.table cimport Ref, draw_secrets, entry_at, first_ref, key_from, key_of, next_ref
@@ -17,17 +18,10 @@ cdef enum:
     MIN_BUCKET_BYTES = 1 << 12
     MIN_BUCKET_ENTRIES = 32
     OVERSAMPLING = 4  # sampled keys for each bucket
-    PATIENCE = 4  # buckets' worth of keys, after which a splitter may be longer than its head
+    PATIENCE = 2  # buckets' worth of keys, after which a splitter may be longer than its head
     HEAD = 8
     BUCKET_TO_SPLITTER = 16  # the least ratio of their sizes
     TOGETHER = 8  # keys that go down the tree side by side, so that their loads overlap
-
-cdef struct Search:  # a binary search among splitters that have a key's own head
-    u32 index  # of the key
-    u32 low  # the key's bucket is one of these, both included
-    u32 high
-    u32 n_shared_below  # bytes that the key is known to share with the splitters on either side
-    u32 n_shared_above
 
 
 cdef inline u64 head_of(Bytes key) noexcept nogil:
@@ -97,6 +91,12 @@ cdef class Splitters:
                 last_lower = i - 1
             # If the head is all there is to a splitter, no key with that head is below it.
             self.lowest_tied[i] = i if key.size <= HEAD and key.data[key.size - 1] else last_lower
+            self.n_shared[i] = key.size
+            if last_lower < i - 1:
+                self.n_shared[i] = shared_start(self.keys[last_lower + 1], key)
+        for i in reversed(range(1, n - 1)):
+            if self.heads[i] == self.heads[i + 1]:
+                self.n_shared[i] = self.n_shared[i + 1]
         for node in range(1, <size_t>1 << self.height):
             level = highest_bit(node)
             i = (2 * (node - (<size_t>1 << level)) + 1) << (self.height - 1 - level)
@@ -107,8 +107,8 @@ cdef class Splitters:
         cdef u64 heads[SEARCH_BATCH]
         cdef size_t nodes[TOGETHER]
         cdef Search searches[SEARCH_BATCH]
-        cdef Search search
-        cdef size_t i, node, group, n_groups = (n + TOGETHER - 1) // TOGETHER, n_open = 0
+        cdef u32 unsettled[SEARCH_BATCH]
+        cdef size_t i, key, node, group, n_groups = (n + TOGETHER - 1) // TOGETHER, n_open = 0
         for i in range(n_groups * TOGETHER):
             heads[i] = head_of(key_of(entries[min(i, n - 1)]))
         for group in range(n_groups):
@@ -122,28 +122,26 @@ cdef class Splitters:
                 out[TOGETHER * group + i] = nodes[i] - (<size_t>1 << self.height)
 
         for i in range(n):
-            searches[n_open] = Search(i, self.lowest_tied[out[i]], out[i], 0, 0)
+            unsettled[n_open] = i
             n_open += (self.heads[out[i]] == heads[i]) & (self.lowest_tied[out[i]] < out[i])
+        for i in range(n_open):
+            key = unsettled[i]
+            searches[key] = Search(self.lowest_tied[out[key]], out[key], 0)
         while n_open:  # each open search takes a step, and those that are not done stay
             n, n_open = n_open, 0
             for i in range(n):
-                search = narrowed(searches[i], entries[searches[i].index], self.keys)
-                searches[n_open], out[search.index] = search, search.low
-                n_open += search.low < search.high
+                unsettled[n_open] = key = unsettled[i]
+                n_open += self.narrow(&searches[key], entries[key])
+                out[key] = searches[key].low
 
-
-cdef inline Search narrowed(Search search, const Entry* entry, const Bytes* keys) noexcept nogil:
-    """Compare an entry's key with the middle splitter, from the first byte that can differ."""
-    cdef u32 middle = (search.low + search.high + 1) // 2
-    cdef u32 n = min(search.n_shared_below, search.n_shared_above)
-    cdef Bytes key = key_of(entry), splitter = keys[middle]
-    n += shared_start(key_from(entry, n), bytes_at(splitter.data + n, splitter.size - n))
-    cdef u32 is_above = (n == splitter.size) | (n < key.size) & (key.data[n] > splitter.data[n])
-    cdef u32 above = -is_above  # a mask, since a compiler would make a branch of a choice
-    return Search(
-        search.index,
-        middle & above | search.low & ~above,
-        search.high & above | middle - 1 & ~above,
-        n & above | search.n_shared_below & ~above,
-        search.n_shared_above & above | n & ~above,
-    )
+    cdef inline bint narrow(self, Search* search, const Entry* entry) noexcept nogil:
+        """Compare an entry's key with the middle splitter, and say whether the search goes on."""
+        cdef size_t low = search.low, high = search.high, middle = (low + high + 1) // 2
+        cdef size_t n = search.n_shared
+        cdef Bytes key = key_of(entry), splitter = self.keys[middle]
+        n += shared_start(key_from(entry, n), bytes_at(splitter.data + n, splitter.size - n))
+        cdef size_t below = -<size_t>is_below_after(key, splitter, n)  # a mask, to save a branch
+        search.low = low = middle ^ (middle ^ low) & below
+        search.n_shared = min(n, <size_t>self.n_shared[middle])
+        search.high = high = high ^ (high ^ middle - 1) & below
+        return low < high

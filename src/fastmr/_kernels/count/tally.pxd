@@ -21,7 +21,7 @@ cdef class Tally:
     cdef Buffer departed  # a sample of the hashes of the keys that have left the tables
     cdef size_t n_departed  # distinct keys in that sample
     cdef size_t n_short_departed  # the short ones among them
-    cdef size_t n_returns  # times that one of those has left again
+    cdef size_t evidence  # that keys keep coming back: it rises as they do, and else falls
 
     cdef bint add(self, Spans keys) except -1 nogil
     cdef Entries entries(self, bint is_last)

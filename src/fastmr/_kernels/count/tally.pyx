@@ -5,7 +5,7 @@ again. The tables therefore grow only to a modest size. After that they evict: a
 there pushes another out, with its count, into a list of entries that is spilled from time to time.
 Common keys are still counted in the tables, and a rare one costs little more than a copy.
 
-If many of the keys that leave have left before, a large table pays after all. The entries are then
+If most of the keys that leave have left before, a large table pays after all. The entries are then
 taken back, and the tables grow to hold them.
 """
 
@@ -30,11 +30,10 @@ cdef enum:
 
     SHORT_ENTRY = KEY_OFFSET + SHORT_KEY + 4  # bytes, at most
     GROWN_BYTES = 200  # about the most that a key takes in tables that grow
-    FIRST_SPILL = 96 << 20
+    FIRST_SPILL = 120 << 20
 
     SAMPLED = 1 << 8  # one key in this many is watched
     N_WATCHED = 1 << 16
-    KEYS_FOR_A_RETURN = 3  # a large table pays once there has been a return for this many keys
 
 
 cdef inline size_t next_size(size_t n_slots) noexcept nogil:
@@ -82,7 +81,7 @@ cdef class Tally:
             self.enqueue(keys.items[misses[i]], 1)
         if self.is_evicting:
             self.count_evicting()
-            if self.n_returns > self.n_departed // KEYS_FOR_A_RETURN + 64:
+            if self.evidence > self.n_departed // 4 + 64:
                 self.resume_growing()
         else:
             self.count_growing()
@@ -146,8 +145,9 @@ cdef class Tally:
             return
         cdef u32* place = <u32*>self.departed.data + hashed % N_WATCHED
         if place[0] == hashed:
-            self.n_returns += 1
+            self.evidence += 1
         else:
+            self.evidence -= self.evidence > 0
             place[0], self.n_departed = hashed, self.n_departed + 1
 
     cdef size_t needs(self) noexcept nogil:
@@ -166,7 +166,7 @@ cdef class Tally:
         self.long.start_evicting(n_slots // SLOTS_FOR_A_LINK)
         if not keeps_slots:
             self.empty_slots()
-        self.is_evicting, self.n_returns = True, 0
+        self.is_evicting, self.evidence = True, 0
         return self.resize(n_slots, keeps_slots)
 
     cdef int resume_growing(self) except -1 with gil:
@@ -176,7 +176,7 @@ cdef class Tally:
         cdef Ref ref = first_ref(taken)
         cdef const Entry* entry
         cdef size_t i, start, n_slots = 2 * (self.short.mask + 1)
-        self.n_returns = 0
+        self.evidence = 0
         if n_keys * GROWN_BYTES + 2 * taken.arena.size > self.budget:
             return 0
         self.is_evicting, self.max_keys, self.long = False, 2 * n_keys, Table()

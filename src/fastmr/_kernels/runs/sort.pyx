@@ -199,7 +199,8 @@ cdef inline void look_deeper(Tray* tray, const u8* arena) noexcept nogil:
     for i in range(tray.n):
         first = tray.firsts[i]
         tray.depths[i] += n_skipped[first]
-        tray.digits[i] = digits_of(key_of(entry_at(arena, tray.refs[i])), tray.depths[i]) + i - first
+        tray.digits[i] = digits_of(key_of(entry_at(arena, tray.refs[i])), tray.depths[i])
+        tray.digits[i] += i - first
 
 
 cdef inline u64 load_digits(const u8* arena, Item* items, Range tied) noexcept nogil:

@@ -12,7 +12,9 @@ def program(name):
 
 def mrjob_row(title, name):
     job = f"{MRJOB}/{name}.py $IN"
-    runners = {f"mrjob {r}": f"python {job} -q --no-conf -r {r} > $OUT" for r in ("local", "inline")}
+    runners = {
+        f"mrjob {r}": f"python {job} -q --no-conf -r {r} > $OUT" for r in ("local", "inline")
+    }
     return Row(title, corpora.english_30, ours(f"run {job}"), runners, 10, "lines")
 
 

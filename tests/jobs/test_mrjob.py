@@ -8,7 +8,7 @@ from pathlib import Path
 import mrjob.examples
 import pytest
 from helpers import ROOT, cli, refusal, write
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fastmr._kernels.objects import json_pairs
@@ -165,7 +165,7 @@ def test_a_failure_shows_the_record_and_the_users_own_line():
     assert message.count("File ") == message.count("yield line, int(line)") == 1
 
 
-SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters())
 THINGS = st.recursive(
     SCALARS | st.text(st.characters(max_codepoint=127)),
     lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(st.text(), inner),
@@ -173,9 +173,13 @@ THINGS = st.recursive(
 )
 
 
+@example([2**64, -(10**40), 1e308, 5e-324], ["\ud800", float("inf"), "\x7f"])
 @given(THINGS, THINGS)
 def test_the_kernel_writes_and_reads_as_json_does(key, value):
     texts = json.dumps(key), json.dumps(value)
-    assert list(json_pairs.written([(key, value)], as_lines=False)) == [texts]
-    assert list(json_pairs.written([(key, value)], as_lines=True)) == [("\t".join(texts), None)]
-    assert list(json_pairs.read_each([*texts, texts[1]])) == [*map(json.loads, [*texts, texts[1]])]
+    assert list(json_pairs.Writer(as_lines=False).write([(key, value)])) == [texts]
+    assert list(json_pairs.Writer(as_lines=True).write([(key, value)])) == [
+        ("\t".join(texts), None)
+    ]
+    read_key, values = json_pairs.read_group(texts[0], [texts[1]] * 2)
+    assert repr([read_key, *values]) == repr([*map(json.loads, [*texts, texts[1]])])

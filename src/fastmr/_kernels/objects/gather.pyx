@@ -9,12 +9,12 @@ from ..core.memory cimport Buffer, append, append_byte, append_varint, contents
 from ..runs.groups cimport Groups, Pile
 from ..runs.run cimport Record, RunWriter, put_key, put_record
 from .encoded cimport ABSENT, AGAIN
-from .keys cimport PyUnicode_IS_COMPACT_ASCII, put_ascii, put_ordered
+from .keys cimport PyUnicode_IS_COMPACT_ASCII, put_ascii, put_ordered, put_simple
 from .ordering cimport holds_nan, put_sorted
 from .pairs cimport Sink
 from .sections cimport Values, take_batch, take_key
 from .sums cimport as_addend
-from .values cimport put_value
+from .values cimport put_integer, put_value, skip_value
 
 from fastmr.errors import OWN_FAILURES, KeyFailed
 
@@ -88,13 +88,15 @@ cdef class CombinedGroups(Groups):
         cdef Combined combined = self.combined
         cdef const u8* at = section.data
         cdef Values batch
-        key = take_key(&at, ordered)
-        combined.begin(key, bytes_at(section.data, at - section.data))
-        cdef Bytes values = bytes_at(at, section.data + section.size - at)
+        skip_value(&at)
+        cdef Bytes head = bytes_at(section.data, at - section.data)
+        cdef Bytes values = bytes_at(at, section.size - head.size)
+        key = take_key(&section.data, ordered) if values.size else None
+        combined.begin(key, head)
         if total >> SPLIT_BITS:
-            put_value(combined.section, total - (total & (1 << SPLIT_BITS) - 1))
+            put_integer(combined.section, total - (total & (1 << SPLIT_BITS) - 1))
         if total or not values.size:
-            put_value(combined.section, total & (1 << SPLIT_BITS) - 1)
+            put_integer(combined.section, total & (1 << SPLIT_BITS) - 1)
         while values.size:
             batch = take_batch(&values, &at, self.budget // BATCHES_PER_BUDGET)
             try:
@@ -171,12 +173,11 @@ cdef class Gather(Sink):
         cdef i64 number = 0
         if type(key) is str and PyUnicode_IS_COMPACT_ASCII(key):  # the commonest case
             put_ascii(groups.keys, key)
-        else:
-            key = put_ordered(groups.keys, key, False)
-        if type(key) is str:
+            append_byte(groups.values, ABSENT)
+        elif put_simple(groups.keys, key):
             append_byte(groups.values, ABSENT)
         else:
-            put_value(groups.values, key)
+            put_value(groups.values, put_ordered(groups.keys, key, False))
         cdef size_t head_end = groups.values.size
         if self.sorts and holds_nan(value):
             raise ValueError(f"NaN has no place in an order, so {value!r:.80} cannot be sorted")

@@ -3,6 +3,7 @@
 It is mrjob's usual protocol, through which every pair of a job passes between its stages.
 """
 
+cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_DecodeLatin1, PyUnicode_GET_LENGTH
 from libc.math cimport isfinite
@@ -11,13 +12,15 @@ from ..core.base cimport bytes_at, i64, u8
 from ..core.memory cimport Buffer, append, append_byte, reserve, utf8_of
 from .keys cimport PyUnicode_IS_COMPACT_ASCII
 
-from json import JSONDecoder, dumps
+from json import dumps, loads
 from json.encoder import encode_basestring_ascii
+
+from msgspec import DecodeError, json
 
 cdef enum:
     MAX_DEPTH = 16  # deeper than this, `dumps` takes over, since it notices a cycle
 
-cdef object scan = JSONDecoder().scan_once
+cdef object decode = json.Decoder().decode
 
 
 cdef int put_string(Buffer out, object text) except -1:
@@ -75,22 +78,38 @@ cdef inline str taken(Buffer out):
     return PyUnicode_DecodeLatin1(<const char*>out.data, size, NULL)
 
 
-def written(pairs, bint as_lines):
-    """Yield each pair as two texts or, under `as_lines`, as one with a tab in it, and None."""
-    cdef Buffer scratch = Buffer()
-    for key, value in pairs or ():
-        scratch.size = 0
-        put_json(scratch, key, 0)
-        if as_lines:
-            append_byte(scratch, b"\t")
-        else:
-            key = taken(scratch)
-        put_json(scratch, value, 0)
-        yield (taken(scratch), None) if as_lines else (key, taken(scratch))
+@cython.final
+cdef class Writer:
+    """Makes two texts of a pair or, under `as_lines`, one with a tab in it, and None."""
+
+    cdef Buffer out
+    cdef bint as_lines
+
+    def __cinit__(self, *, bint as_lines):
+        self.out, self.as_lines = Buffer(), as_lines
+
+    def write(self, pairs):
+        for key, value in pairs or ():
+            self.out.size = 0
+            put_json(self.out, key, 0)
+            if self.as_lines:
+                append_byte(self.out, b"\t")
+            else:
+                key = taken(self.out)
+            put_json(self.out, value, 0)
+            yield (taken(self.out), None) if self.as_lines else (key, taken(self.out))
 
 
-cpdef object read(str text):
-    return scan(text, 0)[0]
+cdef object read(str text):
+    try:
+        return decode(text)
+    except DecodeError:  # NaN, or half of a surrogate pair
+        return loads(text)
+
+
+def read_group(str key, texts):
+    """Return the key, and an iterator of the values."""
+    return read(key), read_each(texts)
 
 
 def read_each(texts):

@@ -1,7 +1,7 @@
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.string cimport memcpy
 
-from ..core.base cimport load64, store64, u8
+from ..core.base cimport Bytes, load64, store64, u8
 from ..core.memory cimport Buffer, reserve
 
 cdef extern from "Python.h":
@@ -13,6 +13,8 @@ cdef enum Tag:  # in the order that the types sort in
 
 
 cdef object put_ordered(Buffer out, object key, bint nested)
+cdef bint put_simple(Buffer out, object key) except -1
+cdef object take_simple(Bytes ordered)
 cpdef object plain(object value)
 cpdef object attoseconds_of(object value)
 

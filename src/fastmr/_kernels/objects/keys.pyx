@@ -1,12 +1,15 @@
 """Python keys as bytes that are equal when the keys are, and that sort as the keys do.
 
-Nothing decodes them: a key itself travels as a value. A `str` is the exception, since its
-bytes are a tag and then its UTF-8.
+The commonest keys are *simple*: they can be made again from these bytes. Any other travels as a
+value too, since equal keys such as 1 and 1.0 have the same bytes.
 """
 
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport isnan
+from libc.string cimport strlen
 
-from ..core.base cimport Bytes, bytes_at, load64, u64
+from ..core.base cimport byte_swap, bytes_at, i64, load64, u64
 from ..core.memory cimport append, append_big_endian, append_byte, append_terminated, utf8_of
 
 import sys
@@ -17,6 +20,7 @@ from operator import mul
 cdef enum Remainder:
     BELOW, EXACT, ABOVE
 
+cdef i64 MAX_EXACT = <i64>1 << 53  # a float holds every integer up to this
 cdef u64 SIGN = <u64>1 << 63
 cdef object LARGEST = int(sys.float_info.max)
 cdef object MICROSECOND = timedelta(microseconds=1)
@@ -191,3 +195,78 @@ cdef object put_ordered(Buffer out, object key, bint nested):
     else:
         raise TypeError(f"{key!r:.80} cannot be a key: {EXPECTED}")
     return key
+
+
+cdef inline bint has_zero(object text) except -1:
+    if PyUnicode_IS_COMPACT_ASCII(text):
+        return strlen(<const char*>PyUnicode_DATA(text)) < <size_t>PyUnicode_GET_LENGTH(text)
+    return "\0" in text
+
+
+cdef inline bint put_simple_item(Buffer out, object item, bint nested) except -1:
+    cdef int overflow
+    cdef i64 number
+    if type(item) is str:
+        if PyUnicode_IS_COMPACT_ASCII(item):
+            put_ascii(out, item)
+        else:
+            put_text(out, item, False)
+        if nested:
+            append_big_endian(out, 1, 2)  # as `append_terminated` does, if there is no zero
+        return not nested or not has_zero(item)
+    if type(item) is int:
+        number = PyLong_AsLongLongAndOverflow(item, &overflow)
+        append_byte(out, NUMBER)
+        put_float(out, number)
+        append_byte(out, EXACT)
+        return not overflow and -MAX_EXACT <= number <= MAX_EXACT
+    append_byte(out, NONE)
+    return item is None
+
+
+cdef bint put_simple(Buffer out, object key) except -1:
+    """Do as `put_ordered` does, if the key is a str, a small int, None or a tuple of these."""
+    cdef size_t start = out.size
+    if type(key) is tuple:
+        append_byte(out, TUPLE)
+        for item in <tuple>key:
+            if not put_simple_item(out, item, True):
+                break
+        else:
+            append_byte(out, END)
+            return True
+    elif put_simple_item(out, key, False):
+        return True
+    out.size = start
+    return False
+
+
+cdef object take_simple_item(const u8** cursor, const u8* end):
+    """Decode a key that reaches to `end` or, if that is NULL, an item of a tuple."""
+    cdef u8 tag = cursor[0][0]
+    cdef const u8* at = cursor[0] + 1
+    cdef size_t size
+    cdef u64 bits
+    cdef double number
+    if tag == TEXT:
+        size = end - at if end else strlen(<const char*>at)
+        cursor[0] = at + size + 2
+        return PyUnicode_DecodeUTF8(<const char*>at, size, "surrogatepass")
+    if tag == NUMBER:
+        cursor[0], bits = at + 9, byte_swap(load64(at))
+        store64(<u8*>&number, bits ^ SIGN if bits & SIGN else ~bits)
+        return <i64>number
+    cursor[0] = at
+    return None
+
+
+cdef object take_simple(Bytes ordered):
+    """Decode what `put_simple` wrote."""
+    cdef const u8* at = ordered.data
+    if at[0] != TUPLE:
+        return take_simple_item(&at, at + ordered.size)
+    at += 1
+    items = []
+    while at[0] != END:
+        items.append(take_simple_item(&at, NULL))
+    return tuple(items)

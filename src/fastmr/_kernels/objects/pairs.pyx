@@ -8,7 +8,7 @@ from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from ..core.base cimport bytes_at
 from ..runs.run cimport Cursor, Record, Run, advance, put_record
-from .keys cimport put_ordered
+from .keys cimport put_ordered, put_simple
 from .values cimport put_value, take_value
 
 
@@ -56,9 +56,9 @@ cdef class PairWriter(Sink):
 
     cdef int put(self, object key, object value) except -1:
         self.record.size = 0
-        if type(key) is not str:
-            key = put_ordered(self.record, key, False)  # only to check it
-            self.record.size = 0
+        if type(key) is not str and not put_simple(self.record, key):  # only to check it
+            key = put_ordered(self.record, key, False)
+        self.record.size = 0
         put_value(self.record, key)
         cdef size_t key_size = self.record.size
         put_value(self.record, value)

@@ -29,13 +29,15 @@ def reduce(
     cdef Values values
     cdef SortedValues in_order = None
     cdef const u8* at
+    cdef bint is_sorted
     cdef size_t i, n_unreported = 0
     while merger.next_group(&group):
         at = group.payloads.data
         at = take_sized(&at).data
         key = take_key(&at, group.key)
         iterator = values = values_in(group.payloads, group.n_payloads)
-        if sort_values:
+        is_sorted = sort_values and group.count > 1
+        if is_sorted:
             iterator = in_order = SortedValues(key, values.sections())
         try:
             if named:
@@ -43,7 +45,7 @@ def reduce(
                 sink.n_pairs += 1
             else:
                 sink.put_all(function(key, iterator))
-            if sort_values:
+            if is_sorted:
                 in_order.finish()
         except OWN_FAILURES:
             raise
@@ -51,7 +53,7 @@ def reduce(
             raise KeyFailed("reducer", key) from error
         finally:
             values.expired = True  # its memory may go, though the reducer has kept it
-            if sort_values:
+            if is_sorted:
                 in_order.source = None
         for i in range(group.n_payloads):
             n_unreported += 3 + group.key.size + group.payloads[i].size  # most headers take 3

@@ -5,10 +5,10 @@ size, the key as it was first emitted, and the values. Merging runs puts their s
 """
 
 cimport cython
-from cpython.unicode cimport PyUnicode_DecodeUTF8
 
 from ..core.base cimport bytes_at
 from .encoded cimport ABSENT, AGAIN, TEXT, decoded_size, take_sized
+from .keys cimport take_simple
 from .values cimport skip_value, take_value
 
 
@@ -111,8 +111,8 @@ cdef Values take_batch(Bytes* values, const u8** last_at, size_t max_bytes):
 
 
 cdef object take_key(const u8** cursor, Bytes ordered):
-    """Decode the key at the start of a section. A `str` is not stored twice."""
+    """Decode the key at the start of a section. A simple one is not stored twice."""
     if cursor[0][0] != ABSENT:
         return take_value(cursor)
     cursor[0] += 1
-    return PyUnicode_DecodeUTF8(<const char*>ordered.data + 1, ordered.size - 1, "surrogatepass")
+    return take_simple(ordered)

@@ -9,16 +9,15 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.math cimport fabs, isfinite
 
 from ..core.base cimport i64
+from ..core.memory cimport Buffer, reserve
 from .keys cimport plain
 
 import sys
 from functools import cache
-from itertools import chain
 from math import fsum
 from numbers import Number
 
 cdef enum:
-    MAX_WAITING_FLOATS = 1 << 14
     MAX_DECIMAL_EXPONENT = 999_999  # as in Decimal's default context
     MIN_DECIMAL_DIGITS = 28  # likewise
 
@@ -69,38 +68,46 @@ class IntegerSum(int):
         return self
 
 
-cdef list exact_floats(list floats):
-    """Return a few floats with exactly the same sum, and at least one."""
-    cdef list parts = []
-    while True:
-        part = fsum(chain(floats, [-part for part in parts]))
-        if not part:
-            return parts or [0.0]
-        parts.append(part)
-
-
 @cython.final
 cdef class FloatSum:
     """Adds up floats with no rounding and no overflow."""
 
-    cdef list ordinary
-    cdef object huge  # the sum of those from HUGE up, which are all whole
+    cdef Buffer partials  # doubles that share no bits, smallest first: the sum of those below HUGE
+    cdef object huge  # the sum of the others, which are all whole
     cdef dict not_finite  # by their text, so that each is kept once
 
     def __cinit__(self):
-        self.ordinary, self.huge, self.not_finite = [], 0, {}
+        self.partials, self.huge, self.not_finite = Buffer.__new__(Buffer), 0, {}
 
     cdef int add(self, object value) except -1:
         cdef double number = value
         if fabs(number) < HUGE:
-            self.ordinary.append(value)
-            if len(self.ordinary) > MAX_WAITING_FLOATS:
-                self.ordinary = exact_floats(self.ordinary)
+            self.add_to_partials(number)
         elif isfinite(number):
             self.huge += int(value)
         else:
             self.not_finite[repr(number)] = number
         return 0
+
+    cdef inline int add_to_partials(self, double number) except -1:
+        """Add each partial to the number, and keep what rounding took off: Shewchuk's method."""
+        reserve(self.partials, sizeof(double))
+        cdef double* partials = <double*>self.partials.data
+        cdef double total, share, lost
+        cdef size_t i, n = 0
+        for i in range(self.partials.size // sizeof(double)):
+            total = number + partials[i]
+            share = total - number
+            lost = (number - (total - share)) + (partials[i] - share)
+            partials[n], number = lost, total
+            n += lost != 0
+        partials[n] = number
+        self.partials.size = (n + 1) * sizeof(double)
+        return 0
+
+    cdef list ordinary(self):
+        cdef const double* partials = <const double*>self.partials.data
+        return [partials[i] for i in range(self.partials.size // sizeof(double))]
 
     def parts(self):
         """Yield at least one float. Together they have this sum."""
@@ -110,18 +117,18 @@ cdef class FloatSum:
             rest -= int(part)
             yield part
         yield from self.not_finite.values()
-        yield from exact_floats(self.ordinary)
+        yield from self.ordinary() or [0.0]
 
     cdef object result(self, object addend, object divisor):
         """Add an integer or a Fraction, round once, and divide."""
         if self.not_finite:
             return fsum(self.not_finite.values())
         if not self.huge and isinstance(addend, int) and fits_float(addend):
-            self.ordinary.append(addend)
-            return (fsum(self.ordinary) + 0.0) / divisor
+            self.add_to_partials(addend)
+            return (fsum(self.ordinary()) + 0.0) / divisor
         from fractions import Fraction
 
-        total = sum(map(Fraction, exact_floats(self.ordinary)), self.huge + addend)
+        total = sum(map(Fraction, self.ordinary()), self.huge + addend)
         if abs(total / divisor) > LARGEST:
             raise OverflowError("the sum is too large for a float")
         return float(total) / divisor if abs(total) <= LARGEST else float(total / divisor)

@@ -5,7 +5,7 @@ from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.string cimport memcpy
 
-from ..core.base cimport Bytes, bytes_at, i64, take_varint, u64
+from ..core.base cimport Bytes, bytes_at, i64, take_varint
 from ..core.memory cimport append, append_byte, append_varint, to_bytes, to_str, utf8_of
 from .encoded cimport (
     BYTES, FALSE, FLOAT, INTEGER, LIST, NONE, PICKLED, TEXT, TRUE, TUPLE, Tag, take_integer,
@@ -42,8 +42,7 @@ cdef int put_nested(Buffer out, object value, int depth) except -1:
     elif value_type is int:
         integer = PyLong_AsLongLongAndOverflow(value, &overflow)
         if not overflow:
-            append_byte(out, INTEGER)
-            return append_varint(out, <u64>integer << 1 ^ <u64>(integer >> 63))
+            return put_integer(out, integer)
     elif value_type is float:
         number = value
         append_byte(out, FLOAT)

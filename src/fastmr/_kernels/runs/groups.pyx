@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from ..core.base cimport Spans, bytes_at, compare, highest_bit, prefetch
 from ..core.memory cimport reserve
-from ..core.table cimport Entry, Ref, entry_at, key_of
+from ..core.table cimport KEY_OFFSET, Entry, Ref, entry_at, key_of
 from .run cimport Record, put_record
 from .sort cimport Item, sorted_items
 
@@ -12,7 +12,7 @@ cdef enum:
     BATCH_BYTES = 1 << 16
     MAX_KEPT_BYTES = 1 << 22  # the memory of a larger batch is given back
     FETCH_AHEAD = 8
-    WORTH_MARKING = 6  # bytes
+    WORTH_MARKING = 10  # bytes; to compare each float would cost more than it saves
     MAX_PAIRS = 0x7FFF0000  # in one run, so that a total of 32-bit numbers cannot overflow
 
 
@@ -131,7 +131,8 @@ cdef class Groups:
         for i in range(n):
             entry = entry_at(self.table.arena.data, items[min(i + 2 * FETCH_AHEAD, n - 1)].ref)
             prefetch(pile_of(entry))
-            prefetch(entry + 1)
+            prefetch(entry + 2)
+            prefetch(<const u8*>entry + KEY_OFFSET + 63)  # a key is copied 64 bytes at once
             entry = entry_at(self.table.arena.data, items[min(i + FETCH_AHEAD, n - 1)].ref)
             prefetch(self.heap.data + pile_of(entry).start)
             entry = entry_at(self.table.arena.data, items[i].ref)

@@ -24,30 +24,26 @@ class Protocols:
     def __init__(
         self, read: Callable[[bytes], Pair], write: Callable[[Any, Any], bytes], *, is_last: bool
     ) -> None:
-        self._read, self._write, self._is_last = read, write, is_last
-        self._reads_json, self._writes_json = _is_json(read), _is_json(write)
+        self._read_line, self._write_line, self._is_last = read, write, is_last
+        self.read_group: Callable[[str, Iterator[str]], tuple[Any, Iterator[Any]]]
+        self.read_group = json_pairs.read_group if _is_json(read) else self._read_group
+        self.write: Callable[[Iterable[Pair] | None], Iterator[Pair]]
+        self.write = json_pairs.Writer(as_lines=is_last).write if _is_json(write) else self._write
 
     def read_input(self, line: str) -> Pair:
-        return self._read(line.encode("utf-8", "surrogateescape"))
+        return self._read_line(line.encode("utf-8", "surrogateescape"))
 
     def read_pair(self, parts: tuple[str, str]) -> Pair:
         key, rest = parts
-        return self._read((key if rest == NO_TAB else f"{key}\t{rest}").encode("latin-1"))
+        return self._read_line((key if rest == NO_TAB else f"{key}\t{rest}").encode("latin-1"))
 
-    def read_group(self, key: str, rests: Iterator[str]) -> tuple[Any, Iterator[Any]]:
-        if self._reads_json:
-            return json_pairs.read(key), json_pairs.read_each(rests)
+    def _read_group(self, key: str, rests: Iterator[str]) -> tuple[Any, Iterator[Any]]:
         read_key, first = self.read_pair((key, next(rests)))
         return read_key, chain([first], (self.read_pair((key, rest))[1] for rest in rests))
 
-    def write(self, pairs: Iterable[Pair] | None) -> Iterator[Pair]:
-        if self._writes_json:
-            return json_pairs.written(pairs, self._is_last)
-        return self._written(pairs or ())
-
-    def _written(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
-        for key, value in pairs:
-            for line in self._write(key, value).split(b"\n"):
+    def _write(self, pairs: Iterable[Pair] | None) -> Iterator[Pair]:
+        for key, value in pairs or ():
+            for line in self._write_line(key, value).split(b"\n"):
                 if self._is_last:
                     yield line.decode("utf-8", "surrogateescape"), None
                 else:

@@ -3,6 +3,7 @@
 import sys
 
 N_ITEMS = 10**7
+REPLACING = "SETTINGS engine_file_truncate_on_insert = 1"
 
 
 def clickhouse(job, output, path):
@@ -20,7 +21,7 @@ def clickhouse(job, output, path):
             f"count() AS n FROM file('{path}', 'JSONEachRow', 'text String') WHERE length(t) >= 10 "
             "GROUP BY k ORDER BY n DESC, k LIMIT 10"
         )
-    chdb.query(f"INSERT INTO FUNCTION file('{output}', 'TSVRaw') {query}")
+    chdb.query(f"INSERT INTO FUNCTION file('{output}', 'TSVRaw') {query} {REPLACING}")
 
 
 def duckdb(_, output, path):

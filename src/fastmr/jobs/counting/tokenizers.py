@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback, SingleSpace, WithFallback
+from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback, WithFallback
 from ...engine import costs
 from ...errors import OptionError, brief
 from ...filters import compiled
@@ -56,6 +56,8 @@ class Native(Tokenizer):
         if self.name == "ascii":
             return ByteTokens(WORD_BYTES, inside=True)
         if self.name == "single-space":
+            from ..._kernels.scan.spaces import SingleSpace
+
             return SingleSpace()
         from ..._kernels.scan.unicode import Chars, Words
 

@@ -1,0 +1,3 @@
+from .scanners import Scanner
+
+class SingleSpace(Scanner): ...

@@ -100,8 +100,13 @@ def checked_text(option: str, text: Any) -> str:
 
 
 def compiled(option: str, pattern: str | re.Pattern[str]) -> re.Pattern[str]:
-    checked_text(option, pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
+    r"""Compile an option's pattern, which may have `\p{...}` and `\P{...}` in it."""
+    source = checked_text(option, pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
     try:
+        if isinstance(pattern, str) and r"\p" in source.lower():
+            from .spelling import with_properties
+
+            pattern = with_properties(source)
         return re.compile(pattern)
     except (re.error, OverflowError, ValueError) as error:
         raise OptionError(f"`{option}` is not a regular expression: {error}") from None

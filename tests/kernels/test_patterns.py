@@ -1,7 +1,11 @@
 """Patterns against `re`. These also run under the sanitizers."""
 
 import random
+import re
+import sys
+from collections import Counter
 
+import pytest
 import reference
 from helpers import write
 from hypothesis import given, settings
@@ -9,67 +13,129 @@ from hypothesis import strategies as st
 from strategies import levels, run
 
 import fastmr
+from fastmr.jobs.counting.patterns.tokenizer import PatternTokenizer
 
 WINDOW = 1 << 15
+ALPHABET = [*"aaabb  A1_-\n\n\réж上😀\xa0", "ab", "\r\n"]
+CHARACTERS = [*"abAé上- .", r"\w", r"\W", r"\s", r"\S", r"\d", r"\n", "[^a]", r"[a\s]", "[a-ж]"]
+ANCHORS = [r"\b", r"\B", "^", "$", r"\A", r"\Z"]
 REPEATS = ["+", "*", "?", "+?", "*?", "??", "{2}", "{1,3}", "{2,}", "{0,2}?"]
-spacious_patterns = st.builds(
-    "{}{}{}{}".format,
-    st.sampled_from(["", "", "(?i)", "(?a)"]),
-    parts := st.recursive(
-        st.sampled_from(
-            [
-                *[
-                    r"a",
-                    r"b",
-                    r"A",
-                    r"é",
-                    r".",
-                    r"\w",
-                    r"\S",
-                    r"[^a]",
-                    r"[a\s]",
-                    r"\b",
-                    r"\B",
-                    r"^",
-                    r"$",
-                ],
-                " ",
-            ]
-        ),
-        lambda inner: st.one_of(
-            st.lists(inner, min_size=2, max_size=3).map("".join),
-            st.builds("(?:{}|{})".format, inner, inner),
-            st.builds("({})".format, inner),
-            st.builds("(?:{}){}".format, inner, st.sampled_from(REPEATS)),
-        ),
-        max_leaves=4,
-    ),
-    st.sampled_from([" ", " ?", ".", r"\s*"]),
-    parts,
-)
+POSSESSIVE = ["++", "*+", "?+", "{1,2}+"] if sys.version_info >= (3, 11) else []
+FLAGS = ["", "", "", "(?i)", "(?a)", "(?s)", "(?m)", "(?ms)"]
+
+
+def any_pattern(draw):
+    def part(depth):
+        match draw.randrange(11 if depth else 4):
+            case 0 | 1:
+                return draw.choice(CHARACTERS)
+            case 2:
+                return draw.choice(CHARACTERS) + draw.choice(REPEATS + POSSESSIVE)
+            case 3:
+                behind = "".join(draw.choices(CHARACTERS * 2 + ANCHORS, k=draw.randint(1, 3)))
+                return draw.choice([*ANCHORS, f"(?<={behind})", f"(?<!{behind})", "(?<!a|é|1b?)"])
+            case 4 | 5 | 6:
+                return "".join(part(depth - 1) for _ in range(draw.randint(2, 3)))
+            case 7:
+                return f"(?:{part(depth - 1)}|{part(depth - 1)}{draw.choice(['', '', '|'])})"
+            case 8:
+                return f"(?:{part(depth - 1)}){draw.choice(REPEATS)}"
+            case 9:
+                return f"({part(depth - 1)}){draw.choice(['', '', *REPEATS])}"
+        return f"(?{draw.choice(['=', '!', 'i:', 's:', 'm:', '-i:', 'a:'])}{part(depth - 1)})"
+
+    return draw.choice(FLAGS) + part(3) + part(2)
+
+
+def streak_pattern(draw):
+    kind = draw.choice([r"\w", r"\w", r"\S", r"\d", ".", "[a-z]", "[^a]", "[^ ]", "[aж上]"])
+    streak = draw.choice(["", "", kind]) + kind + draw.choice(["+", "+", "*", "{2,}", "+?"])
+    before, after = (draw.choice(["", "", "a", " ", "aa", "a ", "é", "-"]) for _ in range(2))
+    frame = draw.choice(["{}{}{}", "{}({}){}", "(?<={}){}{}", "(?<={})({}){}", r"\b{}{}{}\b"])
+    return draw.choice(FLAGS) + frame.format(before, streak, after)
+
+
+def valid_patterns(make, draw):
+    while True:
+        try:
+            yield re.compile(make(draw))
+        except re.error:
+            continue
+
+
+def tokens_in(records, pattern, ngrams=1):
+    group, keys = int(pattern.groups == 1), Counter()
+    for record in records:
+        tokens = [found[group] for found in pattern.finditer(record) if found[group]]
+        keys.update(" ".join(tokens[i : i + ngrams]) for i in range(len(tokens) - ngrams + 1))
+    return keys
 
 
 @settings(max_examples=settings().max_examples * 5)
-@given(st.text("aab  A\n1é", max_size=60), spacious_patterns, st.integers(1, 2), levels)
-def test_the_automaton_finds_what_re_does(text, pattern, ngrams, level):
-    counts = run(fastmr.word_count, level, text, pattern=pattern, ngrams=ngrams, workers=0)
-    assert dict(counts) == reference.word_count(text, pattern=pattern, ngrams=ngrams)
+@given(st.integers(), st.sampled_from([any_pattern, any_pattern, streak_pattern]), levels)
+def test_lines_and_records(seed, make, level):
+    draw = random.Random(seed)
+    pattern, ngrams = next(valid_patterns(make, draw)), draw.choice([1, 1, 1, 2])
+    n_records = draw.choice([3, 40, 400])  # which take one lane, short lanes and long ones
+    records = ["".join(draw.choices(ALPHABET, k=draw.randrange(14))) for _ in range(n_records)]
+    options = {"pattern": pattern, "ngrams": ngrams, "workers": 0}
+    text, chunk_size = "".join(records), draw.choice([7, 10_000])
+    counts = run(fastmr.word_count, level, text, **options, chunk_size=chunk_size)
+    assert dict(counts) == tokens_in(reference.lines_of(text), pattern, ngrams), pattern
+    counts = fastmr.word_count(fastmr.texts(record + "\r\n" for record in records), **options)
+    assert dict(counts) == tokens_in(records, pattern, ngrams), pattern
 
 
-def test_a_pattern_with_too_many_states_or_kinds_of_character():
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\w\w+", r"a(\S+)", r"(?<=a)\w+", r"a[^#]+", r"(?<=a.)\S", r"\S\s(?=.*é$)", r"(?s)上.*上",
+        r"^.|.$", r"(?:(\w)-?)+", r"..", r"(.)\1",
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("size", [2 * WINDOW - 1, 2 * WINDOW, 3 * WINDOW + 1])
+def test_a_long_record(pattern, size):
+    for alphabet in ([*"aab -éж上😀"] * 20 + ["\n"], "éж上，"):
+        text = "".join(random.Random(size).choices(alphabet, k=size)).encode()[: size - 8]
+        record = text.decode(errors="ignore")
+        record += "a" * (size - 2 - len(record.encode())) + "é"
+        counts = fastmr.word_count(fastmr.texts(["a b", record]), pattern=pattern, workers=0)
+        assert dict(counts) == tokens_in(["a b", record], re.compile(pattern))
+        line = record.replace("\n", " ")
+        counts = fastmr.word_count(write("a.txt", f"{line}\r\n{line}"), pattern=pattern, workers=0)
+        assert dict(counts) == tokens_in([line, line], re.compile(pattern))
+
+
+@pytest.mark.parametrize("line_size", [200, 3 * WINDOW])
+def test_a_pattern_that_outgrows_its_table(line_size):
+    draw, pattern = random.Random(0), re.compile("[ab ]{16}a")
+    lines = ["a" * line_size]
+    lines += ["".join(draw.choices("ab ", k=line_size)) for _ in range(6 * WINDOW // line_size)]
+    counts = fastmr.word_count(write("a.txt", "\n".join(lines)), pattern=pattern, workers=0)
+    assert dict(counts) == tokens_in(lines, pattern)
+
+
+@pytest.mark.parametrize("letters", ["abcdefgh", "абвгдежз", [chr(0x4E00 + n) for n in range(400)]])
+def test_many_phrases(letters):
     draw = random.Random(0)
-    text = "\n".join("".join(draw.choices("ab ", k=200)) for _ in range(300))
-    letters = [chr(0x4E00 + n) for n in range(80)]
-    for lines, pattern in [
-        (text, "[ab ]*a[ab ]{14}"),
-        (" ".join(letters * 2), "|".join(f"{letter} " for letter in letters)),
-    ]:
-        counts = fastmr.word_count(write("a.txt", lines), pattern=pattern)
-        assert counts == reference.word_count(lines, pattern=pattern)
+    words = ["".join(draw.choices(letters, k=draw.randint(1, 4))) for _ in range(60)]
+    pattern = re.compile("|".join(" ".join(draw.choices(words, k=2)) for _ in range(500)))
+    lines = [" ".join(draw.choices(words, k=9)) for _ in range(500)]
+    counts = fastmr.word_count(write("a.txt", "\n".join(lines)), pattern=pattern, workers=0)
+    assert dict(counts) == tokens_in(lines, pattern)
 
 
-def test_an_automaton_that_is_outgrown_within_a_line():
-    text = "a" * 3 * WINDOW + "".join(random.Random(0).choices("ab ", k=3 * WINDOW))
-    pattern = "[ab ]{0,20}a[ab ]{14}"
-    counts = fastmr.word_count(write("a.txt", f"{text}\n{text}"), pattern=pattern, workers=0)
-    assert dict(counts) == reference.word_count(f"{text}\n{text}", pattern=pattern)
+@pytest.mark.parametrize(
+    ("pattern", "scanner"),
+    [
+        (r"(?u)\b\w\w+\b", "WithFallback"),
+        (r'"GET (\S+) HTTP', "FramedStreaks"),
+        (r"(?<=the )[a-z]+", "FramedStreaks"),
+        (r"(?i:'s)|\s+(?!\S)|(?<!\bthe )\w*$", "Matches"),
+        (r"^(\d+) .*? \bx", "Matches"),
+        (r"(\w)\1", "Callback"),
+    ],
+)
+def test_the_scanner_that_a_pattern_gets(pattern, scanner):
+    """This also shows that the private parser is understood in this version of Python."""
+    assert type(PatternTokenizer(re.compile(pattern)).scanner()).__name__ == scanner

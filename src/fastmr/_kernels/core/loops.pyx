@@ -235,6 +235,17 @@ cdef class LevelLoops(Loops):
                 end = write_positions(end, mask, at, BIT_LISTS)
         return end - out
 
+    cdef size_t first_character(self, Bytes text, ByteSet* wanted) noexcept nogil:
+        cdef size_t at
+        cdef Chunk chunk
+        cdef u64 mask
+        for at in range(0, text.size, 64):
+            chunk = chunk_load(text.data + at)
+            mask = chunk_in(chunk, wanted.rows) | chunk_at_least(chunk, 0xC0)
+            if mask:
+                return min(at + lowest_bit(mask), text.size)
+        return text.size
+
     cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
         cdef u32* end = <u32*>out  # starts and ends alternate, as they do in an array of spans
         cdef ByteSet fixed = members[0]  # a copy that the stores below cannot alias

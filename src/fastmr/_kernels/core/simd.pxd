@@ -49,6 +49,7 @@ cdef class Loops:
     cdef size_t members(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil
     cdef void mark(self, Bytes text, ByteSet* wanted, u64* out) noexcept nogil
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil
+    cdef size_t first_character(self, Bytes text, ByteSet* wanted) noexcept nogil
     cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil
     cdef Span nth_token(self, Bytes text, ByteSet* separators, size_t n) noexcept nogil
     cdef size_t count_at_home(self, ShortTable* table, Spans keys, u32* misses) noexcept nogil
@@ -65,6 +66,10 @@ cdef class Loops:
 
 cdef Loops load_loops()
 cdef ByteSet byte_set(bytes members) noexcept
+
+
+cdef inline bint has_byte(const ByteSet* members, u8 byte) noexcept nogil:
+    return members.rows[byte & 15] >> (byte >> 4) & 1
 
 
 cdef inline Spans take_batch(Spans* keys) noexcept nogil:

@@ -60,6 +60,9 @@ cdef class Loops:
     cdef size_t characters(self, Bytes text, ByteSet* wanted, u32* out) noexcept nogil:
         """Do as `members` does, and also want the first byte of each character beyond ASCII."""
 
+    cdef size_t first_character(self, Bytes text, ByteSet* wanted) noexcept nogil:
+        """Return the first position that `characters` would write, or the size of the text."""
+
     cdef size_t tokens(self, Bytes text, ByteSet* members, bint inside, Span* out) noexcept nogil:
         """Write the longest spans of bytes all inside the set, or all outside; return how many."""
 

@@ -4,11 +4,15 @@ from typing import Any
 from .scanners import Callback
 
 EDGE: int
-DEAD: int
-FIRST_TRY: int
-NEXT_TRY: int
+CLOSES: int
+OPENS: int
 
 class Matches(Callback):
     def __init__(
-        self, tokenize: Callable[[str], Iterable[str]], *, needle: str, automaton: Any
+        self,
+        tokenize: Callable[[str], Iterable[str]],
+        *,
+        needle: str,
+        delimiters: bytes,
+        passes: tuple[Any, Any, Any],
     ) -> None: ...

@@ -1,150 +1,179 @@
-"""Finds a pattern's matches by walking a table of states, which is filled in as the text needs."""
+"""Finds a pattern's matches in the three passes that patterns/automaton.py describes."""
 
 cimport cython
+from libc.stdint cimport uint16_t as u16
 
-from ..core.base cimport Bytes, Span, Spans, u8, u32
-from ..core.memory cimport Buffer
+from ..core.base cimport Bytes, Span, Spans, bytes_at, u8, u32
+from ..core.memory cimport Buffer, append, append_byte, append_padded, contents, reserve
 from ..core.simd cimport ByteSet, byte_set
-from ..core.utf8 cimport is_continuation, take_code_point
-from .scanners cimport WINDOW, Callback, LineScanner, add_span, reserve_positions, take
+from ..core.utf8 cimport is_continuation
+from .cuts cimport Cuts
+from .scanners cimport WINDOW, Callback, LineScanner, reserve_positions
+from .transducer cimport START, Transducer
 
 from itertools import islice
 
 cpdef enum:
-    UNKNOWN = 0  # as a class or a move: not asked for yet
-    EDGE = 1  # the class of what lies beyond either end of a line
-    MAX_CLASSES = 64
-    MAX_STATES = 1 << 12
+    EDGE = 0xFF  # follows each line. UTF-8 has no such byte
+    # The marks of the last pass. Each has a byte of its own, so one search finds both in order.
+    CLOSES = 0x0001
+    OPENS = 0x0100
 
-# The states that every automaton has. A try at a match first takes the character before it.
-cpdef enum:
-    DEAD = 1  # no match can follow
-    FIRST_TRY  # at the start of a line, or at the end of a match
-    NEXT_TRY  # no match began at the character before
+cdef ByteSet MARKS = byte_set(b"\1")
+
+cdef struct States:  # in which the passes come to a window
+    u32 reading
+    u32 foresight
+    u32 walk
 
 
 @cython.final
 cdef class Matches(Callback):
-    """Finds the matches of a pattern that has been made into an automaton.
+    """Finds the tokens that `passes` mark, in a copy of the lines that hold the needle.
 
-    `automaton` sorts characters into classes, and says where each class leads from each state.
-    If it outgrows the table, `tokenize`, which finds the same matches, takes over.
+    If a pass outgrows its table, `tokenize`, which finds the same tokens, takes over.
     """
 
-    cdef object automaton
-    cdef ByteSet openers
-    cdef bint opens_beyond_ascii
-    cdef Buffer starts
-    cdef Buffer classes  # of each code point
-    cdef Buffer moves  # a row of classes for each state: the next row, plus 1 if a match ended
-    cdef bint is_outgrown
-    cdef size_t last_end  # where the line's last match ended
-    cdef Bytes unscanned  # the rest of the long line
-    cdef size_t n_handed_on  # its matches so far
+    cdef Transducer reading
+    cdef Transducer foresight
+    cdef Transducer walk
+    cdef Buffer symbols  # what the first pass gives, and then the last
+    cdef Buffer branches  # what the second gives
+    cdef bint uses_tokenize
+    cdef Buffer entries  # States, for each window of the long line
+    cdef size_t n_windows_done
+    cdef size_t n_handed_on  # of its tokens
+    cdef Py_ssize_t open_token  # where one starts that the last window left open, or -1
 
-    def __init__(self, tokenize, *, str needle, automaton):
+    def __init__(self, tokenize, *, str needle, bytes delimiters, passes):
         super().__init__(tokenize, needle=needle)
-        self.automaton = automaton
-        openers, self.opens_beyond_ascii = automaton.openers
-        self.openers = byte_set(openers)
-        self.starts, self.classes, self.moves = Buffer(), Buffer(), Buffer()
-        self.keys_are_in_text = True
-        self.classes.reset_to_zeros(0x110000)
-        self.classes.data[ord("\n")] = self.classes.data[ord("\r")] = EDGE
-        self.moves.reset_to_zeros(MAX_STATES * MAX_CLASSES * sizeof(u32))
-
-    cdef int start_records(self, Spans records) except -1 nogil:
-        self.is_outgrown, self.keys_are_in_text = True, False  # its table stops at a line break
-        return Callback.start_records(self, records)
+        self.cuts = Cuts(delimiters)
+        self.reading = Transducer(passes[0], width=256)
+        self.foresight, self.walk = Transducer(passes[1]), Transducer(passes[2])
+        self.symbols, self.branches, self.entries = Buffer(), Buffer(), Buffer()
 
     cdef int scan(self, Bytes text, Spans* found) except -1 nogil:
-        if not self.is_outgrown:
-            if self.may_skip:
+        cdef States states = States(START, START, START)
+        self.keys_are_in_text = False
+        if not self.uses_tokenize:
+            if self.has_records or self.may_skip:
                 LineScanner.scan(self, text, found)
-            else:  # a line end is an edge to the automaton, so all lines can be taken as one
-                self.text, self.spans.size = text.data, 0
-                self.scan_line(text)
-                found[0] = self.found_keys()
-        self.keys_are_in_text = not self.is_outgrown  # else all of this text is scanned anew
-        return 0 if self.keys_are_in_text else Callback.scan(self, text, found)
+            else:
+                self.copy_lines(text)
+            self.uses_tokenize = not self.mark(&states)
+        if self.uses_tokenize:
+            return Callback.scan(self, text, found)
+        self.open_token = -1
+        self.add_marked(contents(self.keys), 0)
+        found[0] = self.found_keys()
+        return 0
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
-        if not self.keys_are_in_text:
+        if self.uses_tokenize:
             return Callback.scan_line(self, line)
-        self.last_end = 0
-        return self.add_matches(line, line)
+        append_padded(self.keys, line)
+        return append_byte(self.keys, EDGE)
+
+    cdef int copy_lines(self, Bytes text) except -1 nogil:
+        """Do as `scan_line` does for every line. The empty line inside a CRLF has no tokens."""
+        self.keys.size = 0
+        cdef u8* copy = reserve(self.keys, text.size)
+        cdef size_t i
+        for i in range(text.size):
+            copy[i] = text.data[i] | -((text.data[i] == 10) | (text.data[i] == 13))
+        self.keys.size = text.size
+        return append_byte(self.keys, EDGE)
+
+    cdef int read(self, States* states) except -1 nogil:
+        """Make the first pass over `keys`. These three return False if a table is outgrown."""
+        cdef u16* symbols = <u16*>reserve(self.symbols, self.keys.size * sizeof(u16))
+        states.reading = self.reading.over_bytes(
+            states.reading, self.keys.data, symbols, self.keys.size
+        )
+        return not self.reading.is_outgrown
+
+    cdef int foresee(self, States* states) except -1 nogil:
+        """Make the first two passes."""
+        cdef u16* branches = <u16*>reserve(self.branches, self.keys.size * sizeof(u16))
+        self.read(states)
+        self.foresight.take_from(self.reading)
+        states.foresight = self.foresight.backwards(
+            states.foresight, <u16*>self.symbols.data, branches, self.keys.size
+        )
+        return not self.foresight.is_outgrown
+
+    cdef int mark(self, States* states) except -1 nogil:
+        """Make all three passes."""
+        self.foresee(states)
+        self.walk.take_from(self.foresight)
+        states.walk = self.walk.forwards(
+            states.walk, <u16*>self.branches.data, <u16*>self.symbols.data, self.keys.size
+        )
+        return not self.walk.is_outgrown
+
+    cdef int add_marked(self, Bytes text, size_t offset) except -1 nogil:
+        """Make spans of the marks. `keys` is a copy of the text from `offset` on."""
+        cdef Bytes marks = bytes_at(self.symbols.data, self.keys.size * sizeof(u16))
+        self.spans.size = 0
+        cdef u32* bounds = reserve_positions(self.spans, marks)  # starts and ends alternate
+        cdef size_t i, at, first = self.open_token >= 0
+        bounds[0] = self.open_token
+        cdef size_t n = first + self.loops.characters(marks, &MARKS, bounds + first)
+        for i in range(first, n):
+            at = offset + bounds[i] // sizeof(u16)  # the last byte of a character
+            while is_continuation(text.data[at]) and at < text.size:
+                at -= 1
+            bounds[i] = at
+        self.open_token = <Py_ssize_t>bounds[n - 1] if n % 2 else -1
+        self.spans.size = n // 2 * sizeof(Span)
+        return 0
 
     cdef int start_long_line(self) except -1 nogil:
-        self.unscanned, self.last_end, self.n_handed_on = self.long_line, 0, 0
-        return 0 if self.keys_are_in_text else Callback.start_long_line(self)
+        """Note the state in which each of the first two passes comes to each window."""
+        cdef size_t i, n_windows = self.long_line.size // WINDOW + 1
+        cdef States* entries = <States*>reserve(self.entries, n_windows * sizeof(States))
+        cdef States states = States(START, START, START)
+        self.n_windows_done, self.n_handed_on, self.open_token = 0, 0, -1
+        self.keys_are_in_text = not self.uses_tokenize
+        if self.uses_tokenize:
+            return Callback.start_long_line(self)
+        for i in range(n_windows):
+            entries[i] = states
+            self.copy_window(i)
+            self.read(&states)
+        for i in reversed(range(n_windows)):
+            entries[i].foresight, states.reading = states.foresight, entries[i].reading
+            self.copy_window(i)
+            self.foresee(&states)
+        return 0
 
     cdef int continue_long_line(self) except -1 nogil:
-        if not self.keys_are_in_text:
+        if self.uses_tokenize:
             return Callback.continue_long_line(self)
-        cdef Bytes window = take(&self.unscanned, min(self.unscanned.size, <size_t>WINDOW))
-        self.add_matches(self.long_line, window)
-        if not self.is_outgrown:
-            self.n_handed_on += self.spans.size // sizeof(Span)
-            return self.unscanned.size > 0
-        self.keys_are_in_text, self.spans.size = False, 0
+        cdef size_t number = self.n_windows_done
+        cdef States* states = <States*>self.entries.data + number
+        cdef bint is_last = self.copy_window(number)
+        if not self.mark(states):
+            return self.hand_over()
+        self.add_marked(self.long_line, number * WINDOW)
+        self.n_handed_on += self.spans.size // sizeof(Span)
+        self.n_windows_done += 1
+        if not is_last:
+            states[1].walk = states.walk
+        return not is_last
+
+    cdef int copy_window(self, size_t number) except -1 nogil:
+        """Copy a window of the long line to `keys`, and return whether it is the last."""
+        cdef size_t size = min(self.long_line.size - number * WINDOW, <size_t>WINDOW)
+        self.keys.size = 0
+        append(self.keys, bytes_at(self.long_line.data + number * WINDOW, size))
+        if size < WINDOW:
+            append_byte(self.keys, EDGE)
+        return size < WINDOW
+
+    cdef int hand_over(self) except -1 with gil:
+        """Leave the rest of the long line to `tokenize`."""
+        self.uses_tokenize, self.keys_are_in_text = True, False
         Callback.start_long_line(self)
-        with gil:
-            self.pending = islice(self.pending, self.n_handed_on, None)
+        self.pending = islice(self.pending, self.n_handed_on, None)
         return True
-
-    cdef inline int add_matches(self, Bytes line, Bytes part) except -1 nogil:
-        """Add the matches that begin in a part of the line. They may end beyond it."""
-        cdef u32* starts = reserve_positions(self.starts, part)
-        cdef size_t i, start, end, done = self.last_end, offset = line.data - self.text
-        cdef size_t n_starts = (
-            self.loops.characters(part, &self.openers, starts)
-            if self.opens_beyond_ascii
-            else self.loops.members(part, &self.openers, starts)
-        )
-        for i in range(n_starts):
-            start = part.data - line.data + starts[i]
-            if start >= done and not self.is_outgrown:
-                end = self.match_end(line, start, FIRST_TRY if start == done else NEXT_TRY)
-                if end:
-                    add_span(self, offset + start, offset + end)
-                    done = end
-        self.last_end = done
-        return 0
-
-    cdef inline Py_ssize_t match_end(self, Bytes line, size_t start, u32 state) except -1 nogil:
-        """Return where the match that begins at `start` ends, or 0 if there is none."""
-        cdef const u8* line_end = line.data + line.size
-        cdef const u8* at = line.data + start - (start > 0)
-        cdef size_t position, end = 0
-        while is_continuation(at[0]):
-            at -= 1
-        cdef size_t row = self.move(state * MAX_CLASSES, self.take_class(&at) if start else EDGE)
-        while row >= (DEAD + 1) * MAX_CLASSES:
-            position = at - line.data
-            row = self.move(row & ~1, self.take_class(&at) if at < line_end else EDGE)
-            end = position if row & 1 else end
-        return end
-
-    cdef inline u8 take_class(self, const u8** cursor) except 0 nogil:
-        cdef u32 code_point = take_code_point(cursor)
-        if self.classes.data[code_point] == UNKNOWN:
-            self.learn_class(code_point)
-        return self.classes.data[code_point]
-
-    cdef inline u32 move(self, size_t row, u8 char_class) except 0 nogil:
-        cdef u32* column = <u32*>self.moves.data + char_class
-        if column[row] == UNKNOWN:
-            column[row] = self.learn_move(row // MAX_CLASSES, char_class)
-        return column[row]
-
-    cdef int learn_class(self, u32 code_point) except -1 with gil:
-        cdef size_t char_class = self.automaton.class_of(chr(code_point))
-        self.is_outgrown |= char_class >= MAX_CLASSES
-        self.classes.data[code_point] = EDGE if self.is_outgrown else char_class
-        return 0
-
-    cdef u32 learn_move(self, u32 state, u8 char_class) except 0 with gil:
-        cdef bint has_matched
-        state, has_matched = self.automaton.move(state, char_class)
-        self.is_outgrown |= state >= MAX_STATES
-        return DEAD * MAX_CLASSES if self.is_outgrown else state * MAX_CLASSES + has_matched

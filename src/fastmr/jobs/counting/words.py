@@ -62,9 +62,7 @@ class WordJob(CountingJob):
         user_dict: Any = None, setup: Any = None, **options: Any,
     ) -> None:  # fmt: skip
         n = whole_number("ngrams", ngrams)
-        tokenizer = choose_tokenizer(
-            tokens, pattern=pattern, user_dict=user_dict, setup=setup, in_order=n > 1
-        )
+        tokenizer = choose_tokenizer(tokens, pattern=pattern, user_dict=user_dict, setup=setup)
         self.has_user_code = isinstance(tokenizer, UserFunction)
         super().__init__(source, WordKeys(tokenizer, n), **options)
 
@@ -113,7 +111,7 @@ def _normalized(filters: Filters) -> Filters:
 
     matching = filters.matching
     if matching:
-        from .patterns import with_ascii_apostrophes
+        from ...spelling import with_ascii_apostrophes
 
         matching = with_ascii_apostrophes(matching)
     return filters._replace(

@@ -1,0 +1,38 @@
+"""Counts a pattern's matches in other tools: pattern_peers.py PEER PATTERN OUTPUT INPUT"""
+
+import json
+import sys
+from collections import Counter
+from importlib import import_module
+
+from peers import quoted
+
+
+def clickhouse(pattern, output, path):
+    import chdb
+
+    regex = quoted(pattern.replace("\\", "\\\\"))
+    chdb.query(
+        f"INSERT INTO FUNCTION file('{output}', 'TSVRaw') "
+        f"SELECT arrayJoin(extractAll(line, {regex})) AS k, count() "
+        f"FROM file('{path}', 'LineAsString') GROUP BY k ORDER BY k "
+        "SETTINGS engine_file_truncate_on_insert = 1"
+    )
+
+
+def counter(module, pattern, output, path):
+    """Count with `re` or `regex`, a line or a document at a time."""
+    findall, counts = import_module(module).compile(pattern).findall, Counter()
+    with open(path, encoding="utf-8") as file:
+        for line in file:
+            is_json = path.endswith(".jsonl")
+            counts.update(findall(json.loads(line)["text"] if is_json else line.rstrip("\n")))
+    with open(output, "w", encoding="utf-8") as file:
+        for key, n in sorted(counts.items()):
+            pair = json.dumps({"key": key, "count": n}, ensure_ascii=False)
+            file.write(f"{pair}\n" if path.endswith(".jsonl") else f"{key}\t{n}\n")
+
+
+if __name__ == "__main__":
+    peer, *arguments = sys.argv[1:]
+    clickhouse(*arguments) if peer == "clickhouse" else counter(peer, *arguments)

@@ -1,0 +1,2 @@
+NOTHING: int
+START: int

@@ -48,6 +48,10 @@ cdef inline Bytes bytes_at(const u8* data, size_t size) noexcept nogil:
     return view
 
 
+cdef inline Bytes without_first(Bytes text, size_t n) noexcept nogil:
+    return bytes_at(text.data + n, text.size - n)
+
+
 cdef inline Bytes span_bytes(const u8* text, Span span) noexcept nogil:
     return bytes_at(text + span.start, span.end - span.start)
 

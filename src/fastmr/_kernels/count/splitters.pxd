@@ -27,6 +27,7 @@ cdef class Splitters:
     cdef size_t height  # of the tree
     cdef BucketNumber lowest_tied[MAX_BUCKETS]  # the lowest bucket for a key with each one's head
     cdef u32 n_shared[MAX_BUCKETS]  # bytes in which all the keys with each one's head agree
+    cdef u64 next_heads[MAX_BUCKETS]  # the heads of what follows those bytes
     cdef Buffer text  # owns the keys
     cdef Sorter sample
     cdef u64 random
@@ -35,4 +36,5 @@ cdef class Splitters:
     cdef int draw_sample(self, Entries entries, size_t stride) except -1 nogil
     cdef void build_tree(self) noexcept nogil
     cdef void find_buckets(self, const Entry** entries, size_t n, BucketNumber* out) noexcept nogil
-    cdef inline bint narrow(self, Search* search, const Entry* entry) noexcept nogil
+    cdef inline void narrow(self, Search* search, const Entry* entry) noexcept nogil
+    cdef inline void narrow_by_heads(self, Search* search, const Entry* entry) noexcept nogil

@@ -9,10 +9,10 @@ cimport cython
 
 from ..core.base cimport (
     byte_swap, bytes_at, fold_multiply, highest_bit, is_below_after, load_up_to_8, prefetch,
-    shared_start, u8,
+    shared_start, u8, without_first,
 )
 from ..core.memory cimport append, append_byte
-from ..core.table cimport Ref, draw_secrets, entry_at, first_ref, key_from, key_of, next_ref
+from ..core.table cimport Ref, draw_secrets, entry_at, first_ref, key_of, next_ref
 
 cdef enum:
     MIN_BUCKET_BYTES = 1 << 12
@@ -21,6 +21,7 @@ cdef enum:
     PATIENCE = 2  # buckets' worth of keys, after which a splitter may be longer than its head
     HEAD = 8
     BUCKET_TO_SPLITTER = 16  # the least ratio of their sizes
+    WIDE = 16  # splitters, among which it pays to search by their next heads
     TOGETHER = 8  # keys that go down the tree side by side, so that their loads overlap
 
 
@@ -94,9 +95,10 @@ cdef class Splitters:
             self.n_shared[i] = key.size
             if last_lower < i - 1:
                 self.n_shared[i] = shared_start(self.keys[last_lower + 1], key)
-        for i in reversed(range(1, n - 1)):
-            if self.heads[i] == self.heads[i + 1]:
+        for i in reversed(range(1, n)):
+            if i + 1 < n and self.heads[i] == self.heads[i + 1]:
                 self.n_shared[i] = self.n_shared[i + 1]
+            self.next_heads[i] = head_of(without_first(self.keys[i], self.n_shared[i]))
         for node in range(1, <size_t>1 << self.height):
             level = highest_bit(node)
             i = (2 * (node - (<size_t>1 << level)) + 1) << (self.height - 1 - level)
@@ -127,21 +129,45 @@ cdef class Splitters:
         for i in range(n_open):
             key = unsettled[i]
             searches[key] = Search(self.lowest_tied[out[key]], out[key], 0)
+            if searches[key].high - searches[key].low > WIDE:
+                self.narrow_by_heads(&searches[key], entries[key])
         while n_open:  # each open search takes a step, and those that are not done stay
             n, n_open = n_open, 0
             for i in range(n):
                 unsettled[n_open] = key = unsettled[i]
-                n_open += self.narrow(&searches[key], entries[key])
+                self.narrow(&searches[key], entries[key])
+                n_open += searches[key].low < searches[key].high
                 out[key] = searches[key].low
 
-    cdef inline bint narrow(self, Search* search, const Entry* entry) noexcept nogil:
-        """Compare an entry's key with the middle splitter, and say whether the search goes on."""
+    cdef inline void narrow(self, Search* search, const Entry* entry) noexcept nogil:
+        """Compare an entry's key with the middle splitter, which halves the search."""
         cdef size_t low = search.low, high = search.high, middle = (low + high + 1) // 2
         cdef size_t n = search.n_shared
         cdef Bytes key = key_of(entry), splitter = self.keys[middle]
-        n += shared_start(key_from(entry, n), bytes_at(splitter.data + n, splitter.size - n))
+        n += shared_start(without_first(key, n), without_first(splitter, n))
         cdef size_t below = -<size_t>is_below_after(key, splitter, n)  # a mask, to save a branch
-        search.low = low = middle ^ (middle ^ low) & below
+        search.low = middle ^ (middle ^ low) & below
         search.n_shared = min(n, <size_t>self.n_shared[middle])
-        search.high = high = high ^ (high ^ middle - 1) & below
-        return low < high
+        search.high = high ^ (high ^ middle - 1) & below
+
+    cdef inline void narrow_by_heads(self, Search* search, const Entry* entry) noexcept nogil:
+        """If a key has all that the splitters share, leave just those with its next head."""
+        cdef Bytes key = key_of(entry)
+        cdef size_t n = self.n_shared[search.high]
+        if shared_start(key, bytes_at(self.keys[search.high].data, n)) < n:
+            return
+        cdef u64 head = head_of(without_first(key, n))
+        cdef size_t high = last_below(self.next_heads, search.low, search.high, head + 1)
+        cdef size_t low = high - 1 if high > search.low else high
+        if self.next_heads[high] == head:
+            low = last_below(self.next_heads, search.low, high, head)
+        search[0] = Search(low, max(high, low + 1), n)
+
+
+cdef inline size_t last_below(const u64* heads, size_t low, size_t high, u64 limit) noexcept nogil:
+    """Find the last of the heads after `low`, up to `high`, that is below a limit; or `low`."""
+    cdef size_t half, n = high - low + 1
+    while n > 1:
+        half = n // 2
+        low, n = low + (half & -<size_t>(heads[low + half] < limit)), n - half
+    return low

@@ -1,15 +1,29 @@
 """Jobs on a real Dask cluster."""
 
 import os
+import shutil
 import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import distributed
+import mrjob.examples
 import pytest
 import servers
-from helpers import COMMAND, cli, linux_only, many_words, parts, refusal, tsv, wait_for, write
+from helpers import (
+    COMMAND,
+    ROOT,
+    cli,
+    linux_only,
+    many_words,
+    parts,
+    python,
+    refusal,
+    tsv,
+    wait_for,
+    write,
+)
 
 import fastmr
 from fastmr.jobs.counting.words import WordJob
@@ -63,6 +77,26 @@ class TestCluster:
         numbers = fastmr.items(range(10**5))
         odd = fastmr.map_reduce(numbers, lambda n: [(n % 2, 1)], "sum", limit=9999, cluster=client)
         assert dict(odd) == {0: 5000, 1: 4999}
+
+    def test_programs_are_the_local_ones(self, client):
+        source = write("a.txt", TEXT[:200_000])
+        write("jobs/stop_words.txt", "w7\n")
+        shutil.copy(Path(mrjob.examples.__file__).parent / "mr_most_used_word.py", "jobs")
+        flags = "--cluster", client.scheduler.address, "--chunk-size", "30K"
+        for job in (ROOT / "examples/top_n_job.py", "jobs/mr_most_used_word.py"):
+            assert cli("run", job, source, *flags).stdout == cli("run", job, source).stdout != b""
+
+    def test_changes_to_a_users_module_reach_the_workers(self, client):
+        write("rules_for_dask.py", "WORDS = {'dog'}\ndef mapper(word): yield word, word in WORDS")
+        script = f"""
+import distributed, fastmr, os, rules_for_dask as rules, sys
+with distributed.Client("{client.scheduler.address}") as client:
+    client.run(lambda folder: sys.path.append(folder), os.getcwd())
+    for change in (rules.WORDS.add, rules.WORDS.remove):
+        change("cat")
+        print(*fastmr.map_reduce(fastmr.texts(["cat"]), rules.mapper, cluster=client))
+"""
+        assert python(script) == "('cat', True)\n('cat', False)\n"
 
     def test_counts_are_the_local_ones(self, client):
         counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=200_000)

@@ -36,6 +36,8 @@ def shell(command):
         ("python grep.py fable.txt 'mill[a-z]*'", "3\tmiller\n2\tmill\n"),
         ("python titles.py index.txt Engineering", "2\n"),
         ("python top_words.py fable.txt 2", "the 12\nand 6\n"),
+        ("python kmeans.py points.csv 2", "0.5,0.5\n8.5,9\n"),
+        ("fastmr run top_n_job.py fable.txt -D n=3", "the\t12\nand\t6\nhad\t6\n"),
         ("fastmr run titles_job.py index.txt", "Titles ending in Engineering\t2\n"),
         ("fastmr run inverted_index_job.py index.txt fable.txt", '617:10:Civil\t["index.txt"]\n'),
         ("fastmr run wiki_links_job.py wiki.xml --record-start '<page>'", "Bread\t1\nFlour\t2\nG"),
@@ -45,6 +47,25 @@ def shell(command):
 )
 def test_examples(command, start):
     assert shell(f"cd examples; {command}").startswith(start)
+
+
+def test_pagerank_finds_the_fixed_point():
+    lines = shell("python examples/pagerank.py examples/links.tsv 60").splitlines()
+    ranks = {page: float(rank) for page, rank in map(str.split, lines)}
+    links = [line.split() for line in Path("examples/links.tsv").read_text().splitlines()]
+    sources = [source for source, _ in links]
+    assert ranks.keys() == set(sources)
+    for page, rank in ranks.items():
+        shares = [ranks[source] / sources.count(source) for source, to in links if to == page]
+        assert rank == pytest.approx(0.15 + 0.85 * sum(shares), abs=1e-3)
+
+
+def test_the_parts_of_a_total_sort_follow_one_another():
+    lines = [f"{n * 7919 % 500}\n" for n in range(900)]
+    shell(f"python examples/total_sort.py {write('a.txt', ''.join(lines))} out 3")
+    texts = [parts("out")[f"part-r-0000{n}"].decode() for n in range(3)]
+    assert all(texts)
+    assert "".join(texts) == "".join(sorted(lines))
 
 
 def test_the_word_counts_agree():

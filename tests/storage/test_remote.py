@@ -79,6 +79,8 @@ def test_folders_globs_ranges_and_outputs(remote):
         assert fastmr.load(f"{remote}/{name}") == counts
     counts.save_parts(f"{remote}/out", 2)
     assert fastmr.load(f"{remote}/out") == counts
+    counts.save_parts(f"{remote}/by", partitioner=lambda key: key[0], suffix=".parquet")
+    assert fastmr.load(f"{remote}/by") == counts
     with pytest.raises(FileExistsError):
         counts.save_parts(f"{remote}/out")
     with pytest.raises(fastmr.Error, match="one of the inputs"):

@@ -8,7 +8,6 @@ from ..core.table cimport Entries
 
 @cython.final
 cdef class KeyFilter:
-    cdef object expand
     cdef bint lower
     cdef bint normalize
     cdef Buffer prefix

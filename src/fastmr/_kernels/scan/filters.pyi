@@ -1,10 +1,9 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 class KeyFilter:
     def __init__(
         self,
         *,
-        expand: Callable[[str], Iterable[str]] | None = None,
         lower: bool = False,
         normalize: bool = False,
         prefix: str = "",

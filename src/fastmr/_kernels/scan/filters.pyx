@@ -16,14 +16,14 @@ from .unicode cimport append_lower, is_ascii, normalize_word
 cdef class KeyFilter:
     """Folds keys and chooses among them, taking the steps in the order of its arguments.
 
-    `expand(key)` gives the keys that one stands for, and `keep(key)` says whether one counts.
+    `keep(key)` says whether one counts.
     """
 
     def __cinit__(
-        self, *, expand=None, lower=False, normalize=False, prefix="", suffix="", contains="",
+        self, *, lower=False, normalize=False, prefix="", suffix="", contains="",
         keep=None,
     ):
-        self.expand, self.lower, self.normalize, self.keep = expand, lower, normalize, keep
+        self.lower, self.normalize, self.keep = lower, normalize, keep
         self.prefix = Buffer(prefix.encode())
         self.suffix = Buffer(suffix.encode())
         self.contains = Buffer(contains.encode())
@@ -62,7 +62,6 @@ cdef class KeyFilter:
     cdef Entries refine(self, Entries raw):
         """New entries in place of the raw ones. Keys that became equal are joined by the sort."""
         cdef Entries refined = Entries()
-        cdef Buffer padded = Buffer()
         cdef Ref ref = first_ref(raw)
         cdef const Entry* entry
         cdef Bytes key
@@ -70,12 +69,7 @@ cdef class KeyFilter:
             entry = entry_at(raw.arena.data, ref)
             ref = next_ref(raw, ref)
             key = key_of(entry)
-            for part in (None,) if self.expand is None else self.expand(to_str(key)):
-                if part is not None:
-                    padded.size = 0
-                    append(padded, utf8_of(part))
-                    key = contents(padded)
-                if self.passes(&key):
-                    add_entry(refined, key, entry.count)
+            if self.passes(&key):
+                add_entry(refined, key, entry.count)
         raw.clear()
         return refined

@@ -27,7 +27,6 @@ class Tokenizer:
 
     cost: float = costs.PLAIN
     normalizes = False  # whether tokens go through `normalize_word`
-    expand: Callable[[str], Iterable[str]] | None = None  # the tokens in one that was scanned
     keep: Callable[[str], Any] | None = None  # whether one that was scanned counts
 
     def scanner(self) -> Scanner:

@@ -89,9 +89,7 @@ class WordKeys(NamedTuple):
         is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
         if self.n == 1:
             keep = filters.test(is_token)
-            return tokenizer.scanner(), key_filter_of(
-                expand=tokenizer.expand, keep=keep, **folding, **filters.literals
-            )
+            return tokenizer.scanner(), key_filter_of(keep=keep, **folding, **filters.literals)
         from ..._kernels.scan.ngrams import Ngrams
 
         token_filter = key_filter_of(keep=is_token, **folding) if is_token else None

@@ -7,6 +7,8 @@ from importlib import import_module
 
 from peers import quoted
 
+JSON_ESCAPES = {code: f"\\u{code:04x}" for code in range(32)} | {34: '\\"', 92: "\\\\"}
+
 
 def clickhouse(pattern, output, path):
     import chdb
@@ -29,8 +31,10 @@ def counter(module, pattern, output, path):
             counts.update(findall(json.loads(line)["text"] if is_json else line.rstrip("\n")))
     with open(output, "w", encoding="utf-8") as file:
         for key, n in sorted(counts.items()):
-            pair = json.dumps({"key": key, "count": n}, ensure_ascii=False)
-            file.write(f"{pair}\n" if path.endswith(".jsonl") else f"{key}\t{n}\n")
+            if path.endswith(".jsonl"):
+                file.write(f'{{"key": "{key.translate(JSON_ESCAPES)}", "count": {n}}}\n')
+            else:
+                file.write(f"{key}\t{n}\n")
 
 
 if __name__ == "__main__":

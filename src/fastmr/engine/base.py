@@ -49,6 +49,7 @@ class Engine(ABC):
     n_workers: int
     budget: int  # the bytes of memory that one task may use
     shares_files: bool  # whether tasks can see the caller's temporary folder
+    is_in_pool = False  # whether its workers come from `fastmr.pool()`
     min_task_bytes: int  # of plain counting, that are worth a task of their own
     max_task_bytes: int  # of input, so that running a task again does not cost too much
     max_range_bytes: int  # of a key range, which a task may hold in memory

@@ -32,7 +32,7 @@ class LocalEngine(Engine):
         self.max_range_bytes = min(self.budget // 8, 16 << 20)
         self.min_task_bytes = costs.THREAD_TASK if machine.has_threads() else costs.WORKER_TASK
         self._has_user_code = has_user_code
-        self._pool = pool if (pool := current_pool()).is_open else None
+        self.is_in_pool = current_pool().is_open
         self._crew: Crew | None = None
         self._threads: Threads | None = None
 
@@ -84,7 +84,7 @@ class LocalEngine(Engine):
             may_use_workers=self.resources.workers > 0,
             needs_workers=self.needs_workers,
             has_user_code=self._has_user_code,
-            has_workers=bool(self._crew or self._pool),
+            has_workers=self.is_in_pool or self._crew is not None,
             has_threads=has_threads,
         )
 
@@ -95,16 +95,16 @@ class LocalEngine(Engine):
 
             def may_fork() -> bool:  # asked for each worker, since a thread may have started
                 runner = self._runner_for(float("inf"), 0, machine.has_threads())
-                return runner is Runner.FORKED and not self._pool  # whose next job may be Python
+                return runner is Runner.FORKED and not self.is_in_pool  # user code may come next
 
             # A pool's jobs may be so small that the folder is best left to a worker that needs it.
-            folder = self.scratch.path() if self._pool else self.scratch.folder()
-            settings = Settings.of_caller(self.budget, folder, is_in_pool=bool(self._pool))
+            folder = self.scratch.path() if self.is_in_pool else self.scratch.folder()
+            settings = Settings.of_caller(self.budget, folder, is_in_pool=self.is_in_pool)
             self._crew = Crew(
                 self.n_workers,
                 settings,
                 self.progress,
-                pool=self._pool,
+                pool=current_pool() if self.is_in_pool else None,
                 may_fork=may_fork,
                 has_user_code=self._has_user_code,
             )

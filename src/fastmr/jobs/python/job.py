@@ -35,6 +35,7 @@ ReducerName: TypeAlias = Literal["sum", "count", "min", "max", "mean", "list"]
 
 MIN_TASK_BYTES = 1 << 10
 MAX_TASK_BYTES = 256 << 20
+MAX_BRIEF_BYTES = 64 << 10
 TASKS_PER_WORKER = 2  # more would even out the work, but each pays for a table and a sort
 
 
@@ -90,11 +91,12 @@ class MapReduceJob(ResultJob):
     def _run_mappers(self, engine: Engine) -> list[StoredRun]:
         task = partial(_map, self.shipment, self.input_format)
         max_bytes = min(MAX_TASK_BYTES, engine.max_task_bytes)
+        is_brief = _is_brief(engine, self.sources.n_bytes or 0)
         policy = SplitPolicy(
             min_task_bytes=MIN_TASK_BYTES,
             max_task_bytes=max_bytes,
             max_split_bytes=max_bytes // 16,
-            tasks_per_worker=TASKS_PER_WORKER,
+            tasks_per_worker=1 if is_brief else TASKS_PER_WORKER,
             is_ordered=True,
         )
         runs = self.map(engine, task, policy, LINE_CUTS, costs.USER_CODE)
@@ -106,7 +108,12 @@ class MapReduceJob(ResultJob):
         self.counters |= {"reduce_input_groups": 0, "reduce_output_records": 0}
         cost = costs.PYTHON_OBJECTS if self.step.is_named else costs.USER_CODE
         key_ranges = shuffle(engine, mapped, cost=cost)
-        shares = [key_ranges] if self.step.has_one_reducer else [[each] for each in key_ranges]
+        n_tasks = n = len(key_ranges)
+        if self.step.has_one_reducer:
+            n_tasks = 1
+        elif _is_brief(engine, sum(run.size for run in mapped)):
+            n_tasks = min(n, engine.n_workers)
+        shares = [key_ranges[n * i // n_tasks : n * (i + 1) // n_tasks] for i in range(n_tasks)]
         finished = engine.run_each(partial(_reduce, self.shipment), map(Batch, shares), cost)
         reduced = [run for _, outcome in finished for run in self.take(outcome)]
         for run in mapped:
@@ -140,6 +147,11 @@ class ChainJob(MapReduceJob):
             for run in runs:
                 run.holder.discard()
         return output
+
+
+def _is_brief(engine: Engine, n_bytes: int) -> bool:
+    """Say whether handing out tasks may be most of a phase's time, so that few are best."""
+    return engine.is_in_pool and n_bytes <= MAX_BRIEF_BYTES
 
 
 def _map(

@@ -17,8 +17,7 @@ cdef struct Bucket:
     u32 n_shared  # bytes at the start of its keys, which are left out
     u32 n_buffered  # bytes
     u32 n_blocks
-    u32 first_block
-    u32 last_block
+    u32 n_before  # blocks, in the buckets before it
 
 
 @cython.final
@@ -26,15 +25,17 @@ cdef class Dealer:
     cdef Splitters splitters
     cdef Buffer buckets
     cdef Buffer buffers  # one for each bucket
-    cdef Buffer next_blocks  # for each block, the one that follows it in its bucket
+    cdef Buffer owners  # the bucket of each block
+    cdef Buffer order  # the numbers of the blocks, bucket by bucket
     cdef u8* blocks
 
     cdef int write_run(self, Entries entries, RunWriter out) except -1 nogil
     cdef int start(self, Entries entries) except -1 nogil
-    cdef inline u8* end_of_buffer(self, size_t number) noexcept nogil
+    cdef inline u8* buffer_of(self, size_t number) noexcept nogil
     cdef inline void put(self, const Entry* entry, size_t number) noexcept nogil
     cdef void put_bytes(self, Bytes rest, size_t number) noexcept nogil
     cdef inline void flush(self, size_t number) noexcept nogil
+    cdef int order_blocks(self) except -1 nogil
     cdef int write_bucket(self, size_t number, RunWriter out) except -1 nogil
 
 

@@ -16,7 +16,7 @@ takes no more room in a bucket than it did before.
 """
 
 cimport cython
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ..core.base cimport copy_padded, prefetch, put_varint, shared_start, store64
 from ..core.memory cimport reserve
@@ -25,9 +25,10 @@ from ..runs.run cimport put_key
 from .splitters cimport SEARCH_BATCH, BucketNumber
 
 cdef enum:
-    BLOCK = 256  # bytes
+    BLOCK = 512  # bytes
     OVERFLOW = 192  # room after a buffer for an entry with a brief header, and its padding
-    READ_AHEAD = 1 << 14
+    READ_AHEAD = 1 << 14  # bytes of entries
+    FETCH_AHEAD = 8  # blocks
 
 
 @cython.final
@@ -36,7 +37,7 @@ cdef class Dealer:
 
     def __cinit__(self):
         self.splitters = Splitters()
-        self.buckets, self.buffers, self.next_blocks = Buffer(), Buffer(), Buffer()
+        self.buckets, self.buffers, self.owners, self.order = Buffer(), Buffer(), Buffer(), Buffer()
 
     cdef int write_run(self, Entries entries, RunWriter out) except -1 nogil:
         """Write the entries as a run of buckets. That spoils them."""
@@ -48,6 +49,8 @@ cdef class Dealer:
         if not n_left:
             return 0
         self.start(entries)
+        cdef const Bucket* buckets = <const Bucket*>self.buckets.data
+        cdef const u8* end
         while n_left:
             n = min(n_left, <size_t>SEARCH_BATCH)
             for i in range(n):
@@ -55,10 +58,13 @@ cdef class Dealer:
                 prefetch(<const u8*>batch[i] + READ_AHEAD)
             self.splitters.find_buckets(batch, n, numbers)
             for i in range(n):
-                prefetch(self.end_of_buffer(numbers[i]) + 32)
+                end = self.buffer_of(numbers[i]) + buckets[numbers[i]].n_buffered
+                prefetch(end)
+                prefetch(end + 64)
             for i in range(n):
                 self.put(batch[i], numbers[i])
             n_left -= n
+        self.order_blocks()
         for i in range(self.splitters.n_buckets):
             self.write_bucket(i, out)
         return 0
@@ -71,20 +77,19 @@ cdef class Dealer:
             n_shared = shared_start(self.splitters.keys[i], self.splitters.keys[i + 1])
             # Key ranges are cut by the size of buckets, which must therefore not shrink too much.
             n_shared = min(n_shared, 2 * <size_t>self.splitters.typical_sizes[i] // 3)
-            buckets[i] = Bucket(0, n_shared, 0, 0, 0, 0)
+            buckets[i] = Bucket(0, n_shared, 0, 0, 0)
         reserve(self.buffers, n * (BLOCK + OVERFLOW))
-        self.blocks, self.next_blocks.size = entries.arena.data, 0
-        reserve(self.next_blocks, entries.arena.size // BLOCK * sizeof(u32))
+        self.blocks, self.owners.size = entries.arena.data, 0
+        reserve(self.owners, entries.arena.size // BLOCK * sizeof(BucketNumber))
         return 0
 
-    cdef inline u8* end_of_buffer(self, size_t number) noexcept nogil:
-        cdef u8* buffer = self.buffers.data + number * (BLOCK + OVERFLOW)
-        return buffer + (<Bucket*>self.buckets.data)[number].n_buffered
+    cdef inline u8* buffer_of(self, size_t number) noexcept nogil:
+        return self.buffers.data + number * (BLOCK + OVERFLOW)
 
     cdef inline void put(self, const Entry* entry, size_t number) noexcept nogil:
         cdef Bucket* bucket = <Bucket*>self.buckets.data + number
         cdef Bytes rest = key_from(entry, bucket.n_shared)
-        cdef u8* at = self.end_of_buffer(number)
+        cdef u8* at = self.buffer_of(number) + bucket.n_buffered
         cdef u8 header[FULL_HEADER]
         bucket.total += entry.count
         if rest.size > MAX_BRIEF_SIZE or entry.count > MAX_BRIEF_COUNT:
@@ -101,7 +106,7 @@ cdef class Dealer:
 
     cdef void put_bytes(self, Bytes rest, size_t number) noexcept nogil:
         cdef Bucket* bucket = <Bucket*>self.buckets.data + number
-        cdef u8* buffer = self.buffers.data + number * (BLOCK + OVERFLOW)
+        cdef u8* buffer = self.buffer_of(number)
         cdef size_t size
         while rest.size:
             size = min(rest.size, <size_t>BLOCK - bucket.n_buffered)
@@ -114,19 +119,29 @@ cdef class Dealer:
     cdef inline void flush(self, size_t number) noexcept nogil:
         """Make a block of the start of a bucket's buffer."""
         cdef Bucket* bucket = <Bucket*>self.buckets.data + number
-        cdef u8* buffer = self.buffers.data + number * (BLOCK + OVERFLOW)
-        cdef size_t i, block = self.next_blocks.size // sizeof(u32)
-        for i in range(<size_t>BLOCK // 64):
+        cdef u8* buffer = self.buffer_of(number)
+        cdef size_t i, block = self.owners.size // sizeof(BucketNumber)
+        for i in range(<size_t>BLOCK // 64):  # one long copy would be a slower instruction
             memcpy(self.blocks + block * BLOCK + 64 * i, buffer + 64 * i, 64)
         memcpy(buffer, buffer + BLOCK, BRIEF_HEADER + MAX_BRIEF_SIZE)
-        if bucket.n_blocks:
-            (<u32*>self.next_blocks.data)[bucket.last_block] = block
-        else:
-            bucket.first_block = block
-        bucket.last_block, bucket.n_blocks = block, bucket.n_blocks + 1
-        bucket.n_buffered -= BLOCK
-        (<u32*>self.next_blocks.data)[block] = block
-        self.next_blocks.size += sizeof(u32)
+        bucket.n_buffered, bucket.n_blocks = bucket.n_buffered - BLOCK, bucket.n_blocks + 1
+        (<BucketNumber*>self.owners.data)[block] = number
+        self.owners.size += sizeof(BucketNumber)
+
+    cdef int order_blocks(self) except -1 nogil:
+        """Fill `order` by a counting sort, which leaves each bucket's `n_before` right."""
+        cdef Bucket* buckets = <Bucket*>self.buckets.data
+        cdef const BucketNumber* owners = <const BucketNumber*>self.owners.data
+        cdef size_t i, n_blocks = 0
+        for i in range(self.splitters.n_buckets):
+            n_blocks += buckets[i].n_blocks
+            buckets[i].n_before = n_blocks
+        cdef u32* order = <u32*>reserve(self.order, n_blocks * sizeof(u32))
+        memset(order + n_blocks, 0, FETCH_AHEAD * sizeof(u32))
+        for i in reversed(range(n_blocks)):
+            buckets[owners[i]].n_before -= 1
+            order[buckets[owners[i]].n_before] = i
+        return 0
 
     cdef int write_bucket(self, size_t number, RunWriter out) except -1 nogil:
         cdef Bucket bucket = (<Bucket*>self.buckets.data)[number]
@@ -140,15 +155,10 @@ cdef class Dealer:
         out.put_payload(end)
         out.put_payload(bytes_at(varints + middle, n_varint_bytes - middle))
 
-        cdef const u32* next_blocks = <const u32*>self.next_blocks.data
-        cdef size_t i, block = bucket.first_block, ahead = block
-        for _ in range(4 if bucket.n_blocks else 0):
-            ahead = next_blocks[ahead]
-        for _ in range(bucket.n_blocks):
-            for i in range(<size_t>BLOCK // 64):
-                prefetch(self.blocks + ahead * BLOCK + 64 * i)
-            out.put_payload(bytes_at(self.blocks + block * BLOCK, BLOCK))
-            block, ahead = next_blocks[block], next_blocks[ahead]
-        return out.put_payload(
-            bytes_at(self.buffers.data + number * (BLOCK + OVERFLOW), bucket.n_buffered)
-        )
+        cdef const u32* order = <const u32*>self.order.data + bucket.n_before
+        cdef size_t i, line
+        for i in range(bucket.n_blocks):
+            for line in range(<size_t>BLOCK // 64):
+                prefetch(self.blocks + <size_t>order[i + FETCH_AHEAD] * BLOCK + 64 * line)
+            out.put_payload(bytes_at(self.blocks + <size_t>order[i] * BLOCK, BLOCK))
+        return out.put_payload(bytes_at(self.buffer_of(number), bucket.n_buffered))

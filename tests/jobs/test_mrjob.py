@@ -140,8 +140,9 @@ class Job(MRJob):
 
 def test_an_empty_input_and_a_pipe():
     compare(EXAMPLES / "mr_wc.py", write("empty.txt", ""))
-    done = cli("run", EXAMPLES / "mr_word_freq_count.py", "-", "--workers=0", input=b"caf\xe9\n")
-    assert done.stdout == b'"caf\\u00e9"\t1\n'
+    for flag in ("--workers=2", "--limit=2"):
+        done = cli("run", EXAMPLES / "mr_word_freq_count.py", "-", flag, input=b"caf\xe9\n" * 2)
+        assert done.stdout == b'"caf\\u00e9"\t2\n'
 
 
 @pytest.mark.parametrize(

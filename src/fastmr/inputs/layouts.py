@@ -118,7 +118,9 @@ class Layout(ABC):
             row = bisect_right(origin.positions, position) - 1
             n_lines = count_line_ends(data[origin.positions[row] : position])
             parsed.faults[row] = RowFault(decoding.cause, may_skip=False, n_lines_down=n_lines)
-        return parsed._replace(columns=[cells.copy(0, len(cells)) for cells in parsed.columns])
+        repairs = decoding.errors != "surrogateescape"
+        columns = [cells.copy(0, len(cells), repairs=repairs) for cells in parsed.columns]
+        return parsed._replace(columns=columns)
 
 
 class Plain(Layout):

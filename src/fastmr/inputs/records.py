@@ -156,4 +156,4 @@ def checked(cells: Cells, decoding: Decoding, faults: dict[int, RowFault]) -> Ce
     if (position := decoding.first_refused(cells.text)) is not None:
         cause = "the text is not valid Unicode. To read it anyway, use `errors` replace"
         faults[cells.row_at(position)] = RowFault(cause, may_skip=False)
-    return cells.copy(0, len(cells))
+    return cells.copy(0, len(cells), repairs=True)

@@ -4,7 +4,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 
 from ..core.base cimport i64, span_bytes, u64
-from ..core.memory cimport append_byte, to_bytes, to_str, utf8_of
+from ..core.memory cimport append_byte, to_bytes, utf8_of
 
 from fastmr.errors import LineFault, RowFault
 
@@ -53,11 +53,15 @@ cdef class Cells:
         """Return each cell as a str, or as NoRecord."""
         cdef Spans items
         cdef size_t row
+        cdef Bytes text
         cdef list strings = [NoRecord] * n_rows(self)
         for row in range(n_rows(self)):
             items = items_of(self, row)
             if items.n:
-                strings[row] = to_str(joined(items))
+                text = joined(items)
+                strings[row] = PyUnicode_DecodeUTF8(
+                    <const char*>text.data, text.size, "surrogateescape"  # see `pass_bad_bytes`
+                )
         return strings
 
     def start_of(self, size_t row):
@@ -74,8 +78,8 @@ cdef class Cells:
                 return row
         raise IndexError(position)
 
-    def copy(self, size_t start, size_t stop, *, without=()):
-        """Return a range of the rows, with U+FFFD for bad bytes, and nulls for those `without`."""
+    def copy(self, size_t start, size_t stop, *, without=(), bint repairs=False):
+        """Return some rows, with nulls for those `without`. It `repairs` bad bytes to U+FFFD."""
         cdef Cells out = Cells()
         cdef Spans items
         cdef Bytes item
@@ -84,8 +88,10 @@ cdef class Cells:
             items = items_of(self, row)
             for i in range(0 if row in without else items.n):
                 item = span_bytes(items.text, items.items[i])
-                string = PyUnicode_DecodeUTF8(<const char*>item.data, item.size, "replace")
-                add_item(out, utf8_of(string))
+                if repairs:
+                    string = PyUnicode_DecodeUTF8(<const char*>item.data, item.size, "replace")
+                    item = utf8_of(string)
+                add_item(out, item)
             end_row(out)
         return out
 

@@ -31,6 +31,8 @@ class MrJob(ChainJob):
     """Its result has a key for each line that mrjob would print."""
 
     def __init__(self, source: Source, stages: list[Stage], **options: Any) -> None:
+        if options.get("records") == "row":
+            raise OptionError("`records` row cannot go with an mrjob job, which reads lines")
         files = Job(source, **options).sources if stages[0].takes_files else None
         if files is not None:
             if not all(isinstance(split, WholeFile) for split in files.splits):
@@ -39,7 +41,7 @@ class MrJob(ChainJob):
         super().__init__(source, list(_steps(stages)), **options)
         if files is not None:
             self.sources.files += files.files
-        elif "errors" not in options and self.input_format.reads_lines:
+        elif "errors" not in options and not self.input_format.reads_tables:
             self.input_format.decoding.pass_bad_bytes()  # they are a matter for the job's protocol
 
     def run(self, engine: Engine) -> Output:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, overload
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
@@ -28,10 +28,15 @@ if TYPE_CHECKING:
 
     from ...inputs.sources import Source
 
-Pairs: TypeAlias = Iterable[tuple[Any, Any]] | None
-Mapper: TypeAlias = Callable[[Any], Pairs]
-Reducer: TypeAlias = Callable[[Any, Iterator[Any]], Pairs]
+K = TypeVar("K")
+V = TypeVar("V")
+Pairs: TypeAlias = Iterable[tuple[K, V]] | None
+MapFunction: TypeAlias = Callable[[Any], Pairs[K, V]]
+ReduceFunction: TypeAlias = Callable[[Any, Iterator[Any]], Pairs[K, V]]
+Mapper: TypeAlias = MapFunction[K, V] | Callable[[], MapFunction[K, V]]  # the second is a class
+Reducer: TypeAlias = ReduceFunction[K, V] | Callable[[], ReduceFunction[K, V]]
 ReducerName: TypeAlias = Literal["sum", "count", "min", "max", "mean", "list"]
+Combiner: TypeAlias = ReduceFunction[Any, Any] | Literal["sum", "min", "max"]
 
 MIN_TASK_BYTES = 1 << 10
 MAX_TASK_BYTES = 256 << 20
@@ -39,12 +44,31 @@ MAX_BRIEF_BYTES = 64 << 10
 TASKS_PER_WORKER = 2  # more would even out the work, but each pays for a table and a sort
 
 
+class _Keywords(Options, total=False):
+    combiner: Combiner | None
+    sort_values: bool
+    setup: Callable[[], object] | None
+    params: Mapping[str, Any] | None
+
+
+@overload
+def map_reduce(
+    source: Source, mapper: Mapper[K, V], reducer: None = None, **options: Unpack[_Keywords]
+) -> Result[K, V]: ...
+@overload
+def map_reduce(
+    source: Source, mapper: Mapper[K, Any], reducer: ReducerName, **options: Unpack[_Keywords]
+) -> Result[K, Any]: ...
+@overload
+def map_reduce(
+    source: Source, mapper: Mapper[Any, Any], reducer: Reducer[K, V], **options: Unpack[_Keywords]
+) -> Result[K, V]: ...
 def map_reduce(
     source: Source,
-    mapper: Mapper | Callable[[], Mapper],
-    reducer: Reducer | Callable[[], Reducer] | ReducerName | None = None,
+    mapper: Mapper[Any, Any],
+    reducer: Reducer[Any, Any] | ReducerName | None = None,
     *,
-    combiner: Reducer | Literal["sum", "min", "max"] | None = None,
+    combiner: Combiner | None = None,
     sort_values: bool = False,
     setup: Callable[[], object] | None = None,
     params: Mapping[str, Any] | None = None,

@@ -1,16 +1,14 @@
 """The kernels, one at a time: pytest benchmarks"""
 
-from functools import partial
-
 import corpora
 import pytest
 
 from fastmr._kernels.core import simd
 from fastmr._kernels.count.counter import Counter
+from fastmr._kernels.count.totals import Totals
 from fastmr._kernels.formats.render import Renderer
 from fastmr._kernels.runs.merge import Merger
 from fastmr._kernels.runs.run import Run, RunWriter
-from fastmr._kernels.runs.sort import write_counts
 from fastmr.jobs.counting.tokenizers import Native
 
 
@@ -22,16 +20,24 @@ def text():
 def counted(text, tokens="whitespace"):
     """A counter that has read the text, and the writer that it will spill to."""
     out = RunWriter()
-    counter = Counter(Native(tokens).scanner(), None, 1 << 30, partial(write_counts, out=out))
+    counter = Counter(Native(tokens).scanner(), None, 1 << 30, lambda write_run: write_run(out))
     assert counter.feed(text)
     return counter, out
 
 
+def dealt(counter, out):
+    counter.finish()
+    return Run(out.finish())
+
+
+def added_up(buckets):
+    Totals(min_count=1, top=0).write_to(out := RunWriter(), Merger([buckets]), b"", None)
+    return Run(out.finish())
+
+
 @pytest.fixture(scope="module")
 def run(text):
-    counter, out = counted(text)
-    counter.flush()
-    return Run(out.finish())
+    return added_up(dealt(*counted(text)))
 
 
 @pytest.mark.parametrize("level", simd.levels())
@@ -42,13 +48,13 @@ def test_scan_and_count(benchmark, monkeypatch, text, tokens, level):
     assert counter.n_records == text.count(b"\n")
 
 
-def test_sort(benchmark, text):
-    def sort(counter, out):
-        counter.flush()
-        return Run(out.finish())
+def test_deal(benchmark, text):
+    buckets = benchmark.pedantic(dealt, setup=lambda: (counted(text), {}), rounds=10)
+    assert buckets.total == len(text.split())
 
-    found = benchmark.pedantic(sort, setup=lambda: (counted(text), {}), rounds=10)
-    assert found.total == len(text.split())
+
+def test_add_up_and_sort(benchmark, text):
+    assert benchmark(added_up, dealt(*counted(text))).n_records == len(set(text.split()))
 
 
 def test_merge(benchmark, run):
@@ -61,5 +67,5 @@ def test_merge(benchmark, run):
 
 @pytest.mark.parametrize("style", ["tsv", "csv", "jsonl"])
 def test_render(benchmark, run, style):
-    (lines,) = benchmark(Renderer(style).lines, run)
+    lines = benchmark(Renderer(style).counts, run)
     assert bytes(lines).count(b"\n") == run.n_records

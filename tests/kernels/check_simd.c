@@ -34,6 +34,21 @@ int main(void) {
         check(next == end);
         for (int n = 0; n < end - positions; n++) check(nth_bit(mask, n) + round == (int)positions[n]);
 
+        uint64_t numbers[32];
+        size_t n_numbers = round % 33, n_below = 0;
+        for (int i = 0; i < 32; i++) numbers[i] = load64(text + 3 * i);
+        for (size_t i = 0; i < n_numbers; i++) n_below += numbers[i] < numbers[round % 32];
+        check(count_below(numbers, n_numbers, numbers[round % 32]) == n_below);
+
+        uint8_t block[64];
+        size_t n_hashed = round % 64, changed = rand() % 64;
+        memcpy(block, text, 64);
+        check(differing_bytes(block, text) == 0);
+        block[changed] ^= 1 << round % 8;
+        check(changed >= 32 || (size_t)lowest_bit(differing_bytes(block, text)) == changed);
+        check((hash_block(block, n_hashed, 1, secrets) == hash_block(text, n_hashed, 1, secrets)) ==
+              (changed >= n_hashed));
+
         Key key, same, other;
         size_t size = 1 + round % 24;
         key_load(&key, text, size);

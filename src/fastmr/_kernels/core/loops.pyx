@@ -1,21 +1,16 @@
 """The loops that simd.pyx describes. This file is built once for each instruction set."""
 
 cimport cython
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memset
 
-from .base cimport (
-    Bytes, Span, Spans, count_bits, load64, lowest_bit, prefetch, span_bytes, u8, u32, u64,
-)
+from .base cimport Bytes, Span, Spans, count_bits, load64, lowest_bit, prefetch, u8, u32, u64
 from .long_keys cimport find_entries
-from .simd cimport BATCH, SHORT_KEY, Arena, ByteSet, LongTable, Loops, ShortTable, Slot, Weighted
+from .short_keys cimport add_to_homes, probe_all, refill, take_homes
+from .simd cimport BATCH, Arena, ByteSet, LongTable, Loops, ShortTable, Slot, Weighted
 
 cdef extern from "simd.h" nogil:
     ctypedef struct Chunk:
         pass
-    ctypedef struct Key:
-        pass
-    ctypedef struct Group:
-        u32 narrow
     Chunk chunk_load(const u8* text)
     u64 chunk_equal(Chunk chunk, u8 byte)
     u64 chunk_at_least(Chunk chunk, u8 byte)
@@ -23,19 +18,9 @@ cdef extern from "simd.h" nogil:
     u32* write_positions(u32* out, u64 mask, u32 base, const u8* bit_lists)
     int nth_bit(u64 mask, size_t n)
     size_t count_below(const u64* numbers, size_t n, u64 limit)
-    void key_load(Key* key, const u8* text, size_t size)
-    bint key_equal(const Key* key, const u64* stored)
-    u32 key_hash(const Key* key, const u64* secrets)
-    void group_load(Group* group, const u8* text, const u32* spans, bint wide)
-    void group_homes(const Group* group, const u64* secrets, u32 mask, bint wide, u32* homes)
-    u8 group_match(const Group* group, const u64* slots, const u32* homes, bint wide)
 
 cdef enum:
     READ_AHEAD = 8448  # how far ahead text is asked for, so that it arrives during other work
-    # Groups of keys between hashing one, asking for its slots and looking at them.
-    FETCH_LAG = 2
-    MATCH_LAG = 12
-    RING = 16
 
 cdef u8 BIT_LISTS[256 * 8]
 
@@ -94,69 +79,6 @@ cdef inline u64 utf8_faults(const u8* text, u64 real, u64* owed) noexcept nogil:
             due |= leads4 << 3
             owed[0] |= leads4 >> 61
     return faults & real | due ^ (high & ~leads)
-
-
-cdef inline size_t add_to_homes(
-    ShortTable table, Spans keys, bint wide, u32* homes, u8* hits
-) noexcept nogil:
-    """Add one to the home slot of each key, whichever key is in that slot. This is the hot loop.
-
-    Adding without looking takes no branch. A bit in `hits` says that the key was the slot's own,
-    and the caller takes back every other addition before anything else reads the counts. No slot
-    changes its key meanwhile, so a key may be compared long after it was hashed.
-
-    Keys go in groups of eight, and the few left over are the caller's. Each step hashes one group,
-    prefetches the slots of an earlier one, and compares a still earlier one, whose slots have
-    arrived by then. `ring` holds the groups in between. Returns how many keys were narrow.
-    """
-    cdef u64* words = <u64*>table.slots
-    cdef Group ring[RING]
-    cdef size_t step, at, i, n_narrow = 0, n_groups = keys.n // 8
-    for step in range(n_groups + MATCH_LAG):
-        if step < n_groups:
-            group_load(&ring[step % RING], keys.text, <const u32*>(keys.items + 8 * step), wide)
-            group_homes(&ring[step % RING], table.secrets, table.mask, wide, homes + 8 * step)
-            n_narrow += count_bits(ring[step % RING].narrow)
-        at = step - FETCH_LAG
-        if at < n_groups:
-            for i in range(8):
-                prefetch(words + homes[8 * at + i])
-        at = step - MATCH_LAG
-        if at < n_groups:
-            hits[at] = group_match(&ring[at % RING], words, homes + 8 * at, wide)
-            for i in range(8):
-                (<Slot*>(words + homes[8 * at + i])).count += 1
-    return n_narrow
-
-
-cdef inline void probe(ShortTable* table, const Key* key, u64 weight, Slot* home) noexcept nogil:
-    cdef Slot* slot = home
-    cdef Slot displaced
-    while slot.count and not key_equal(key, slot.key):
-        slot = table.slots + ((slot - table.slots + 1) & table.mask)
-    if not slot.count:
-        memcpy(slot.key, key, SHORT_KEY)
-        table.n_keys += 1
-    slot.count += weight
-    if slot.count > home.count:  # the commoner key gets the slot that is tried first
-        displaced = home[0]
-        home[0] = slot[0]
-        slot[0] = displaced
-
-
-cdef inline void find_homes(
-    const ShortTable* table, const Weighted* batch, Key* keys, Slot** homes, bint for_probing
-) noexcept nogil:
-    """Load each key, and ask for its home slot."""
-    cdef Bytes key
-    cdef size_t i
-    for i in range(batch.n):
-        key = span_bytes(batch.text, batch.keys[i])
-        key_load(&keys[i], key.data, key.size)
-        homes[i] = table.slots + (key_hash(&keys[i], table.secrets) & table.mask)
-        prefetch(homes[i])
-        if for_probing:
-            prefetch(homes[i] + 2)
 
 
 @cython.final
@@ -297,49 +219,15 @@ cdef class LevelLoops(Loops):
         return end - misses
 
     cdef void count_by_probing(self, ShortTable* table, Weighted* batch) noexcept nogil:
-        cdef Key keys[BATCH]
-        cdef Slot* homes[BATCH]
-        cdef size_t i
-        find_homes(table, batch, keys, homes, True)
-        for i in range(batch.n):
-            probe(table, &keys[i], batch.weights[i], homes[i])
+        probe_all(table, batch)
 
     cdef size_t count_by_evicting(
         self, ShortTable* table, Weighted* batch, Slot* evicted
     ) noexcept nogil:
-        cdef Key keys[BATCH]
-        cdef Slot* homes[BATCH]
-        cdef size_t i, n_evicted = 0
-        cdef u64 kept
-        find_homes(table, batch, keys, homes, False)
-        for i in range(batch.n):
-            evicted[n_evicted] = homes[i][0]
-            kept = homes[i].count * key_equal(&keys[i], homes[i].key)
-            n_evicted += homes[i].count != kept
-            memcpy(homes[i].key, &keys[i], SHORT_KEY)
-            homes[i].count = kept + batch.weights[i]
-        return n_evicted
+        return take_homes(table, batch, evicted)
 
     cdef void move_slots(self, ShortTable* table, const Slot* slots, size_t n) noexcept nogil:
-        cdef Key keys[BATCH]
-        cdef u64 counts[BATCH]
-        cdef u32 hashes[BATCH]
-        cdef size_t batch, i, at, n_keys
-        for batch in range(n // BATCH):
-            n_keys = 0
-            for i in range(batch * BATCH, (batch + 1) * BATCH):
-                memcpy(&keys[n_keys], slots[i].key, SHORT_KEY)
-                counts[n_keys] = slots[i].count
-                n_keys += slots[i].count != 0
-            table.n_keys += n_keys
-            for i in range(n_keys):
-                hashes[i] = key_hash(&keys[i], table.secrets)
-            for i in range(n_keys):
-                at = hashes[i] & table.mask
-                while table.slots[at].count:
-                    at = (at + 1) & table.mask
-                memcpy(table.slots[at].key, &keys[i], SHORT_KEY)
-                table.slots[at].count = counts[i]
+        refill(table, slots, n)
 
     cdef size_t look_up(self, LongTable* table, Arena* arena, Spans keys, u32* refs) noexcept nogil:
         return find_entries(self, table, arena, keys, refs)

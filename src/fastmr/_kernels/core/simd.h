@@ -23,6 +23,7 @@
 #if defined(SIMD_AVX512) || defined(SIMD_AVX2)
 #include <immintrin.h>
 #define load128(p) _mm_loadu_si128((const __m128i *)(p))
+#define load256(p) _mm256_loadu_si256((const __m256i *)(p))
 #elif defined(SIMD_NEON)
 #include <arm_neon.h>
 #endif

@@ -12,7 +12,6 @@ from typing import NoReturn
 from ..errors import DEBUGGER_ADVICE, Error, JobError, OptionError
 from ..results.display import visible
 from .arguments import as_flags, parse
-from .commands import execute
 
 FAILED, USAGE, INTERRUPTED = 1, 2, 130
 
@@ -25,7 +24,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # no nohup
         signal.signal(signal.SIGHUP, _terminate)
-    gc.set_threshold(50_000)  # a listing of many files makes many objects, and no garbage
+    gc.set_threshold(50_000)  # imports and listings make many objects, and no garbage
     warnings.showwarning = _show_warning
     status = run(sys.argv[1:])
     gc.freeze()  # or the collector goes through everything at exit
@@ -35,7 +34,10 @@ def main() -> NoReturn:
 def run(argv: list[str]) -> int:
     """Run a command, and return its exit status."""
     try:
-        execute(parse(argv))
+        options = parse(argv)
+        from .commands import execute  # only now, when the collector is at rest
+
+        execute(options)
     except BrokenPipeError:
         return 0
     except Terminated as terminated:

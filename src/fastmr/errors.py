@@ -9,6 +9,7 @@ REDUCER_SIGNATURE = (
     "a reducer is called as reducer(key, values), where values is an iterator, and yields "
     "(key, value) pairs"
 )
+MAX_TOTAL = 2**63 - 1  # of the counts in a result
 DEBUGGER_ADVICE = "a debugger cannot run in a worker: use `workers=0`"
 
 
@@ -108,6 +109,14 @@ def holds_objects(column: str, keys: Iterable[str]) -> str:
     names = list(keys)
     example = f". Name one of them, as in {brief(f'{column}.{names[-1]}', 80)}" if names else ""
     return f"the column {column!r} holds an object, with the keys {brief(names, 600)}{example}"
+
+
+def holds_list(column: str) -> str:
+    return f"the column {column!r} holds a list, but `where`, `weight` and `by` need one value"
+
+
+def too_heavy() -> InputError:
+    return InputError(f"the amounts that `weight` adds come to more than {MAX_TOTAL:,}")
 
 
 class KeyFailed(Exception):

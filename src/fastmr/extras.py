@@ -8,6 +8,7 @@ from .errors import MissingExtraError
 EXTRA_OF = {
     "distributed": "cluster",
     "fsspec": "remote",
+    "icu4py": "icu",
     "matplotlib": "plot",
     "pandas": "arrow",
     "pyarrow": "arrow",

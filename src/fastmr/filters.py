@@ -10,6 +10,8 @@ from .errors import OptionError, brief
 
 if TYPE_CHECKING:
     from ._kernels.scan.filters import KeyFilter
+    from ._kernels.scan.scanners import Scanner
+    from ._kernels.scan.vocabulary import Vocabulary
 
 
 class FilterOptions(TypedDict, total=False):
@@ -21,6 +23,7 @@ class FilterOptions(TypedDict, total=False):
     suffix: str | None
     contains: str | None
     matching: str | re.Pattern[str] | None
+    vocabulary: Iterable[str] | None
     min_count: int
 
 
@@ -29,6 +32,7 @@ class Filters(NamedTuple):
     stopwords: frozenset[str]
     literals: dict[str, str]  # the prefix, the suffix and what a key contains, by these names
     matching: re.Pattern[str] | None
+    vocabulary: frozenset[str] | None
 
     @classmethod
     def of(
@@ -40,20 +44,17 @@ class Filters(NamedTuple):
         suffix: str | None = None,
         contains: str | None = None,
         matching: str | re.Pattern[str] | None = None,
+        vocabulary: Iterable[str] | None = None,
     ) -> Filters:
         """Check the options, and fold their text as the keys will be."""
-        if isinstance(stopwords, (str, bytes)):
-            raise OptionError(f"`stopwords` must be a list of words, not {brief(stopwords, 40)}")
         fold = str.lower if lower else str
         literals = {"prefix": prefix, "suffix": suffix, "contains": contains}
         return cls(
             bool(lower),
-            frozenset(
-                fold(checked_text("stopwords", word))
-                for word in ([] if stopwords is None else stopwords)
-            ),
+            frozenset(() if stopwords is None else map(fold, _words("stopwords", stopwords))),
             {name: fold(checked_text(name, text)) for name, text in literals.items() if text},
             None if matching is None else compiled("matching", matching),
+            None if vocabulary is None else frozenset(map(fold, _words("vocabulary", vocabulary))),
         )
 
     @property
@@ -63,7 +64,23 @@ class Filters(NamedTuple):
     def key_filter(self) -> KeyFilter | None:
         """Return a kernel that applies all the filters to whole keys, or None if there are none."""
         keep = self.test(not_among(self.stopwords))
-        return key_filter_of(lower=self.lower, keep=keep, **self.literals)
+        return key_filter_of(lower=self.lower, keep=keep, vocabulary=self.known(), **self.literals)
+
+    def known(self) -> Vocabulary | None:
+        """Return a kernel that has the vocabulary, if there is one."""
+        if self.vocabulary is None:
+            return None
+        from ._kernels.scan.vocabulary import Vocabulary
+
+        return Vocabulary(self.vocabulary)
+
+    def within_vocabulary(self, scanner: Scanner) -> Scanner:
+        """Return a scanner of only those folded keys that the vocabulary, if any, has."""
+        if not (known := self.known()):
+            return scanner
+        from ._kernels.scan.steps import Stepped
+
+        return Stepped(scanner, known)
 
     def test(self, *others: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
         """Return one function for `matching` and any other tests of a key."""
@@ -87,6 +104,17 @@ def key_filter_of(**steps: Any) -> KeyFilter | None:
     from ._kernels.scan.filters import KeyFilter
 
     return KeyFilter(**steps)
+
+
+def _words(option: str, words: Any) -> list[str]:
+    if isinstance(words, (str, bytes)) or not isinstance(words, Iterable):
+        raise OptionError(f"`{option}` must be a list of words, not {brief(words, 40)}")
+    listed = list(words)
+    try:
+        "".join(listed).encode()  # much quicker than a check of each
+    except (TypeError, UnicodeEncodeError):
+        return [checked_text(option, word) for word in listed]
+    return listed
 
 
 def checked_text(option: str, text: Any) -> str:

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ..errors import OptionError
-from .input_flags import add_fields, add_filters, add_input, add_tokens
+from .input_flags import add_fields, add_filters, add_input, add_labels, add_tokens
 from .parser import Parser
 
 EXAMPLES = {
@@ -18,6 +18,7 @@ EXAMPLES = {
 """,
     "fields": """\
   fastmr fields 'access.log*' -f 7 --top 10
+  fastmr fields access.log -f 1 --weight 10 --where 9=200 --top 10
   fastmr fields index.txt.bz2 -f 3- --sep : --suffix Engineering --total
 """,
     "run": "  fastmr run job.py books/ -o index.jsonl\n",
@@ -144,8 +145,8 @@ def _resources(parser: Parser) -> None:
 
 
 FLAGS = {
-    "words": (add_tokens, add_filters, _ranking, _output, add_input, _resources),
-    "fields": (add_fields, add_filters, _ranking, _output, add_input, _resources),
+    "words": (add_tokens, add_filters, add_labels, _ranking, _output, add_input, _resources),
+    "fields": (add_fields, add_filters, add_labels, _ranking, _output, add_input, _resources),
     "run": (_job, _largest, _output, add_input, _resources),
     "stream": (_streaming, _resources),
 }

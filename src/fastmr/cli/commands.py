@@ -14,6 +14,7 @@ from ..inputs.lists import read_lines
 from ..jobs.base import Job, ResultJob
 from ..storage import LOCAL
 from .delivery import Delivery
+from .input_flags import conditions
 from .parser import assignments
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from ..jobs.counting.job import CountingJob
     from ..jobs.streaming.job import StreamJob
     from ..results.output import Output
+
+WORD_LISTS = ("stopwords", "vocabulary")  # flags that name a file with one a line
 
 
 def execute(options: dict[str, Any]) -> None:
@@ -44,7 +47,7 @@ def _stream(options: dict[str, Any]) -> Job:
 
 def _deliver(command: str, options: dict[str, Any]) -> Job:
     """Run a job that has a result, and put that where the flags say."""
-    also_read = [options[name] for name in ("job", "stopwords", "user_dict") if name in options]
+    also_read = [options[name] for name in ("job", "user_dict", *WORD_LISTS) if name in options]
     with _private_stdout() as stdout:
         delivery = Delivery(options, stdout)
         job: ResultJob
@@ -74,8 +77,10 @@ def _private_stdout() -> Iterator[TextIO]:
 
 
 def _counting_job(command: str, options: dict[str, Any]) -> CountingJob:
-    if "stopwords" in options:
-        options["stopwords"] = read_lines(options["stopwords"])
+    for name in options.keys() & WORD_LISTS:
+        options[name] = read_lines(options[name])
+    if "where" in options:
+        options["where"] = conditions(options["where"])
     if command == "words":
         from ..jobs.counting.words import WordJob
 

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from argparse import ArgumentTypeError
+
+from ..errors import OptionError
+from ..filters import compiled
 from .parser import Parser
 
 
@@ -23,16 +28,16 @@ def add_tokens(parser: Parser) -> None:
     add(
         "--tokens",
         metavar="RULE",
-        help="whitespace (default), single-space, ascii, words, chars or jieba",
+        help="whitespace (default), single-space, ascii, words, chars, jieba or icu",
     )
     add("--pattern", metavar="REGEX", help="count its matches, in place of --tokens")
-    add("--ngrams", metavar="N", type=int, help="count each N neighbours in a record")
+    add("--ngrams", metavar="N", type=_lengths, help="each N neighbours in a record; or as in 1-3")
     add("--user-dict", metavar="FILE", help="a dictionary for jieba")
 
 
 def add_fields(parser: Parser) -> None:
     add = parser.group("fields")
-    add("-f", "--field", metavar="LIST", help="as for cut: 7, 1,9, 2-4 or 3- (default: the line)")
+    add("-f", "--field", metavar="LIST", help="as for cut: 7, 1,9, 2-4, 3-; last (default: all)")
     add("--sep", type=lambda sep: sep.replace(r"\t", "\t"), help=r"\t for a tab (default: blanks)")
     add("--quoted", action="store_true", help='keep "..." as one field')
 
@@ -45,4 +50,33 @@ def add_filters(parser: Parser) -> None:
     add("--suffix", metavar="TEXT", help="keep keys that end with it")
     add("--contains", metavar="TEXT", help="keep keys that hold it")
     add("--matching", metavar="REGEX", help="keep keys in which it is found")
+    add("--vocabulary", metavar="FILE", help="keep only these keys, one a line")
     add("--min-count", metavar="N", type=int, help="keep keys seen at least N times")
+
+
+def add_labels(parser: Parser) -> None:
+    add = parser.group("by record (a NAME is a column's or, for fields, a number or last)")
+    add("--where", metavar="TEST", action="append", help="NAME=TEXT or NAME~REGEX; repeatable")
+    add("--weight", metavar="NAME", help="each occurrence adds this whole number, not 1")
+    add("--by", metavar="NAME", help="count apart for each of its values")
+    add("--by-file", action="store_true", help="count apart for each file")
+    add("--once-per-record", action="store_true", help="a key counts once in a record")
+
+
+def conditions(tests: list[str]) -> dict[str, str | re.Pattern[str]]:
+    """Turn what --where was given into `where`."""
+    where: dict[str, str | re.Pattern[str]] = {}
+    for test in tests:
+        if not (match := re.fullmatch("(.+?)([=~])(.*)", test, re.DOTALL)):
+            raise OptionError(f"`where` is like NAME=TEXT or NAME~REGEX, not {test!r}")
+        name, sign, value = match.groups()
+        if name in where:
+            raise OptionError(f"`where` names {name!r} twice; join the tests in one pattern")
+        where[name] = value if sign == "=" else compiled("where", value)
+    return where
+
+
+def _lengths(text: str) -> int | tuple[int, int]:
+    if not (match := re.fullmatch("([0-9]{1,20})(?:-([0-9]{1,20}))?", text)):
+        raise ArgumentTypeError(f"expected a number or a range such as 1-3, not {text!r}")
+    return (int(match[1]), int(match[2])) if match[2] else int(text)

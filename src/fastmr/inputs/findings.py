@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import InputError, JobError, LineFault, brief
@@ -41,9 +41,14 @@ class Findings:
         self._first_bad: list[BadRecord] = []
         self._files: dict[str, FileColumns] = {}
 
-    def read(self, split: Split, reader: Reader) -> Iterator[Records]:
-        """Yield a split's records, having noted their faults. One that may not pass is raised."""
-        for records in split.records(reader):
+    def read(
+        self, split: Split, reader: Reader, choose: Callable[[Records], Records] | None = None
+    ) -> Iterator[Records]:
+        """Yield a split's records, having noted their faults. One that may not pass is raised.
+
+        `choose` sees each batch first, and may make nulls or faults of some records.
+        """
+        for records in map(choose, split.records(reader)) if choose else split.records(reader):
             for row, fault in sorted(records.faults.items()):
                 place = records.origin.place(row).moved(fault.n_lines_down)
                 if not (fault.may_skip and reader.input_format.max_bad_records):

@@ -1,15 +1,24 @@
 from ..core.memory import Data
 from ..records.cells import Cells
+from ..records.labels import Labels
 from ..runs.run import Spill
 from ..scan.filters import KeyFilter
 from ..scan.scanners import Scanner
+from .batcher import Batcher
 
 class Counter:
     n_records: int
     position: int
     def __init__(
-        self, scanner: Scanner, key_filter: KeyFilter | None, budget: int, spill: Spill
+        self,
+        scanner: Scanner,
+        key_filter: KeyFilter | None,
+        budget: int,
+        spill: Spill,
+        batcher: Batcher | None = None,
     ) -> None: ...
     def feed(self, block: Data) -> bool: ...
-    def feed_cells(self, cells: Cells, *, by_item: bool) -> None: ...
+    def feed_cells(
+        self, cells: Cells, *, by_item: bool, groups: Labels | None, weights: Labels | None
+    ) -> None: ...
     def finish(self) -> None: ...

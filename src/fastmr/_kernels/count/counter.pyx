@@ -2,14 +2,16 @@
 
 cimport cython
 
-from ..core.base cimport PADDING, Bytes, Spans, bytes_at, u64
+from ..core.base cimport PADDING, Bytes, Span, Spans, bytes_at, u64
 from ..core.memory cimport Buffer, View, append, contents
 from ..core.simd cimport take_batch
 from ..core.table cimport Entries
-from ..records.cells cimport Cells, text_of
+from ..records.cells cimport Cells, items_of, n_rows, text_of
+from ..records.labels cimport Labels, label_of, weight_in
 from ..runs.run cimport RunWriter
 from ..scan.filters cimport KeyFilter
 from ..scan.scanners cimport LineScanner, Scanner, take_records
+from .batcher cimport Batcher
 from .buckets cimport Dealer
 from .tally cimport Tally
 
@@ -23,11 +25,15 @@ cdef enum:
 
 @cython.final
 cdef class Counter:
-    """Counts blocks of text in `budget` bytes, and calls `spill(write)` for each run of buckets."""
+    """Counts blocks of text in `budget` bytes, and calls `spill(write)` for each run of buckets.
+
+    Keys go straight from the scanner to the tally, unless there is a batcher.
+    """
 
     cdef Scanner scanner
     cdef KeyFilter key_filter
     cdef object spill
+    cdef Batcher batcher
     cdef Tally tally
     cdef Dealer dealer
     cdef Buffer padded
@@ -35,7 +41,11 @@ cdef class Counter:
     cdef readonly u64 n_records
     cdef readonly size_t position  # in the last block, of the slice that it stopped at
 
-    def __cinit__(self, Scanner scanner not None, KeyFilter key_filter, size_t budget, spill):
+    def __cinit__(
+        self, Scanner scanner not None, KeyFilter key_filter, size_t budget, spill,
+        Batcher batcher=None,
+    ):
+        self.batcher = batcher
         self.scanner, self.key_filter, self.spill = scanner, key_filter, spill
         self.tally = Tally(budget if key_filter is None else budget * 2 // 3)  # it copies entries
         self.dealer, self.padded, self.records = Dealer(), Buffer(), Buffer()
@@ -67,13 +77,18 @@ cdef class Counter:
                 self.position = end
         return self.position == text.size
 
-    def feed_cells(self, Cells cells not None, *, bint by_item):
+    def feed_cells(self, Cells cells not None, *, bint by_item, Labels groups, Labels weights):
         """Count each cell as a record, or else each item. A fault is given its row as its line."""
         cdef Spans records = cells.spans(self.records, by_item)
         self.n_records += records.n
+        cdef bint goes_by_cell = self.batcher is not None and (
+            self.batcher.once_per_record or groups is not None or weights is not None
+        )
         try:
             with nogil:
-                while records.n:
+                if goes_by_cell:
+                    self.count_each_cell(cells, by_item, groups, weights)
+                while records.n and not goes_by_cell:
                     self.scanner.start_records(take_records(&records, SLICE))
                     self.count()
         except LineFault as fault:
@@ -82,22 +97,55 @@ cdef class Counter:
 
     def finish(self):
         """Spill all that has not been spilled yet."""
+        if self.batcher is not None:
+            self.batcher.empty_into(self.tally)
         self.spill(partial(self.write_run, True))
 
     def write_run(self, bint is_last, RunWriter out not None):
         cdef Entries entries = self.tally.entries(is_last)
         if self.key_filter is not None:
-            entries = self.key_filter.refine(entries)
+            is_grouped = self.batcher is not None and self.batcher.is_grouped
+            entries = self.key_filter.refine(entries, is_grouped)
         with nogil:
             self.dealer.write_run(entries, out)
         entries.rewind()
+
+    cdef int count_each_cell(
+        self, Cells cells, bint by_item, Labels groups, Labels weights
+    ) except -1 nogil:
+        cdef Spans items
+        cdef Span whole
+        cdef size_t i
+        for i in range(n_rows(cells)):
+            items = items_of(cells, i)
+            if not items.n:
+                continue
+            if self.batcher.has_seen_many():
+                self.spill_if(self.batcher.empty_into(self.tally))
+                self.batcher.forget_seen()
+            self.batcher.record += 1
+            if groups is not None:
+                self.batcher.set_group(label_of(groups, i))
+            if weights is not None:
+                self.batcher.weight = weight_in(label_of(weights, i))
+            whole = Span(items.items[0].start, items.items[items.n - 1].end)
+            self.scanner.start_records(items if by_item else Spans(items.text, &whole, 1))
+            self.count()
+        return 0
 
     cdef inline int count(self) except -1 nogil:
         """Tally the keys of whatever the scanner has begun on."""
         cdef Spans keys
         while self.scanner.next_keys(&keys):
             while keys.n:
-                if self.tally.add(take_batch(&keys)):
-                    with gil:
-                        self.spill(partial(self.write_run, False))
+                if self.batcher is None:
+                    self.spill_if(self.tally.add(take_batch(&keys)))
+                elif self.batcher.take(&keys):
+                    self.spill_if(self.batcher.empty_into(self.tally))
+        return 0
+
+    cdef inline int spill_if(self, bint is_time) except -1 nogil:
+        if is_time:
+            with gil:
+                self.spill(partial(self.write_run, False))
         return 0

@@ -1,6 +1,6 @@
 cimport cython
 
-from ..core.base cimport Span, Spans, u32, u64
+from ..core.base cimport Span, Spans, u8, u32, u64
 from ..core.memory cimport Buffer
 from ..core.simd cimport Loops, ShortTable, Slot, Weighted
 from ..core.table cimport Entries, Table
@@ -24,6 +24,8 @@ cdef class Tally:
     cdef size_t evidence  # that keys keep coming back: it rises as they do, and else falls
 
     cdef bint add(self, Spans keys) except -1 nogil
+    cdef bint add_weighted(self, Spans keys, const u64* weights) except -1 nogil
+    cdef bint count_queued(self, const u8* text) except -1 nogil
     cdef Entries entries(self, bint is_last)
     cdef inline void enqueue(self, Span key, u64 weight) noexcept nogil
     cdef int count_growing(self) except -1 nogil

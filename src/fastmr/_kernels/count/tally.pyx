@@ -11,7 +11,7 @@ taken back, and the tables grow to hold them.
 
 cimport cython
 
-from ..core.base cimport fold_multiply, highest_bit, prefetch, store64, u8
+from ..core.base cimport fold_multiply, highest_bit, prefetch, store64
 from ..core.memory cimport append, contents, reserve
 from ..core.simd cimport BATCH, SHORT_KEY, load_loops
 from ..core.table cimport (
@@ -75,10 +75,21 @@ cdef class Tally:
     cdef bint add(self, Spans keys) except -1 nogil:
         """Count up to BATCH keys, and say whether it is time to spill the entries."""
         cdef u32 misses[BATCH + 16]
-        cdef size_t i, n_keys, n_misses = self.loops.count_at_home(&self.short, keys, misses)
-        self.short_batch.text = self.long_batch.text = keys.text
+        cdef size_t i, n_misses = self.loops.count_at_home(&self.short, keys, misses)
         for i in range(n_misses):
             self.enqueue(keys.items[misses[i]], 1)
+        return self.count_queued(keys.text)
+
+    cdef bint add_weighted(self, Spans keys, const u64* weights) except -1 nogil:
+        """Do as `add` does, with an amount for each key, which must not be 0."""
+        cdef size_t i
+        for i in range(keys.n):
+            self.enqueue(keys.items[i], weights[i])
+        return self.count_queued(keys.text)
+
+    cdef bint count_queued(self, const u8* text) except -1 nogil:
+        cdef size_t n_keys
+        self.short_batch.text = self.long_batch.text = text
         if self.is_evicting:
             self.count_evicting()
             if self.evidence > self.n_departed // 4 + 64:

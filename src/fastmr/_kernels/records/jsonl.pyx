@@ -12,7 +12,7 @@ from .cells cimport (
 from .jsontext cimport Unescaped, is_digit, past_scalar, past_string, take_string
 from .marks cimport Marked, decoded, ends_line, mark, next_mark, padded_lines, past_blanks
 
-from fastmr.errors import RowFault, brief, holds_objects
+from fastmr.errors import RowFault, brief, holds_list, holds_objects
 
 from .cells import NoRecord
 
@@ -26,6 +26,7 @@ cdef enum:
 cdef struct Findings:  # of a column in one line
     bint is_found
     bint has_half_pair
+    bint has_list
     const u8* an_object  # where text was wanted
 
 cdef ByteSet SPECIAL = byte_set(b'"\\' + bytes(range(32)))
@@ -58,7 +59,7 @@ cdef class JsonParser:
         self.replaces, self.loops = replaces, load_loops()
         self.bits, self.scratch, self.keys = Buffer(), Buffer(), [""] * (1 << KEY_BITS)
 
-    def column(self, lines, str name):
+    def column(self, lines, str name, *, bint allows_lists=True):
         """Take a column. Also return the first row that has it, or None."""
         cdef View view = self.begin(lines)
         cdef Buffer starts = Buffer(), path = Buffer(name.encode() + b".")
@@ -76,6 +77,9 @@ cdef class JsonParser:
                     keep_items(out, first_item(out, n_rows(out)))
                     with gil:
                         faults[n_rows(out)] = self.fault(start, at, name)
+                elif self.findings.has_list and not allows_lists:
+                    with gil:
+                        faults[n_rows(out)] = RowFault(holds_list(name), may_skip=False)
                 if first_found < 0 and at and self.findings.is_found:
                     first_found = n_rows(out)
                 end_cell(out)
@@ -146,7 +150,7 @@ cdef class JsonParser:
     # the column's name, or NULL in a value that cannot hold the column.
 
     cdef const u8* walk_row(self, const u8* at, const u8* path, Cells out) except? NULL nogil:
-        self.findings = Findings(False, False, NULL)
+        self.findings = Findings(False, False, False, NULL)
         if at[0] != b"{":
             return self.fail(at, "expected {")
         at = self.walk_object(at, path, out, 0)
@@ -166,7 +170,9 @@ cdef class JsonParser:
             if depth == MAX_DEPTH:
                 return self.fail(at, "it is nested too deeply")
             if at[0] == b"[":
-                return self.walk_array(at, path, out, depth + 1)
+                end = self.walk_array(at, path, out, depth + 1)
+                self.findings.has_list |= path != NULL and self.findings.is_found
+                return end
             if is_wanted and not self.findings.an_object:
                 self.findings.an_object = at
             return self.walk_object(at, NULL if is_wanted else path, out, depth + 1)

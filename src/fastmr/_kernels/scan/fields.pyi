@@ -1,5 +1,9 @@
+from ...errors import RowFault
+from ..records.cells import Cells
 from .filters import KeyFilter
 from .scanners import Scanner
+
+LAST: tuple[int, int]
 
 class Fields(Scanner):
     n_complete: int
@@ -10,7 +14,8 @@ class Fields(Scanner):
         *,
         sep: str | None,
         quoted: bool,
-        lower: bool,
-        key_filter: KeyFilter | None,
-        needle: str,
+        lower: bool = False,
+        key_filter: KeyFilter | None = None,
+        needle: str = "",
     ) -> None: ...
+    def column(self, records: Cells, faults: dict[int, RowFault]) -> Cells: ...

@@ -6,16 +6,18 @@ from libc.string cimport memchr, memcmp
 from ..core.base cimport Bytes, Span, Spans, bytes_at, span_bytes, u8, u32
 from ..core.memory cimport Buffer, append, contents, reserve
 from ..core.simd cimport ByteSet, byte_set
+from ..records.cells cimport Cells, add_item, append_u32, end_row, items_of, joined, n_rows
 from .filters cimport KeyFilter
 from .scanners cimport WINDOW, LineScanner, add_span, reserve_positions, reserve_tokens
 from .unicode cimport append_lower
 
-from fastmr.errors import LineFault
+from fastmr.errors import LineFault, RowFault
 
 OPEN_QUOTE = (
     "a quote is still open at the end of the line. "
     "To read CSV whose cells hold line breaks, use `column`"
 )
+LAST = (0, 0)  # the range of a line's last field
 cdef u32 TO_THE_END = 0xFFFFFFFF
 cdef ByteSet BLANKS = byte_set(b" \t\n\r")  # only a record can hold a line break
 
@@ -28,7 +30,7 @@ cdef inline bint is_blank(u8 byte) noexcept nogil:
 cdef class Fields(LineScanner):
     """Joins the fields in `ranges` into a key, or takes the whole line if there are no ranges.
 
-    A range is (first, last), from 1, with None for the end of the line.
+    A range is (first, last), from 1, with None for the end of the line; or it is LAST.
     Keys are lower-cased here, field by field, and those without the filter's literals are dropped.
     `needle` is text that a line must hold if its key is to pass.
     """
@@ -36,6 +38,7 @@ cdef class Fields(LineScanner):
     cdef readonly size_t n_complete  # lines seen that have all the fields
     cdef readonly size_t n_lacking
     cdef Buffer ranges  # spans of field numbers from 0
+    cdef Buffer lasts  # the numbers of the ranges that are LAST, which are set for each line
     cdef size_t n_needed  # the fields that a line must have
     cdef size_t n_used  # the fields that matter
     cdef size_t reach  # how far into a line those have been seen to go
@@ -52,10 +55,13 @@ cdef class Fields(LineScanner):
     cdef Buffer unquoted
     cdef const u8* slice_start  # where an error's line number counts from
 
-    def __init__(self, ranges, *, sep, quoted, lower, KeyFilter key_filter, str needle):
-        self.ranges, self.positions = Buffer(), Buffer()
+    def __init__(self, ranges, *, sep, quoted, lower=False, KeyFilter key_filter=None, needle=""):
+        self.ranges, self.lasts, self.positions = Buffer(), Buffer(), Buffer()
         self.fields, self.unquoted = Buffer(), Buffer()
-        for first, last in ranges:
+        for number, (first, last) in enumerate(ranges):
+            if (first, last) == LAST:
+                append_u32(self.lasts, number)
+                first, last = 1, None
             (<Span*>reserve(self.ranges, sizeof(Span)))[0] = Span(first - 1, last or TO_THE_END)
             self.ranges.size += sizeof(Span)
             self.n_needed = max(self.n_needed, last or first)
@@ -68,9 +74,29 @@ cdef class Fields(LineScanner):
         self.is_csv = quoted and sep not in (None, " ")
         self.needle = Buffer(needle.encode())
         is_one_field = len(ranges) == 1 and ranges[0][0] == ranges[0][1]
-        self.is_one_word = is_one_field and not (sep or quoted)
+        self.is_one_word = is_one_field and not (sep or quoted or self.lasts.size)
         contiguous = not ranges or is_one_field or len(ranges) == 1 and sep
         self.keys_are_in_text = contiguous and not (lower or quoted or self.separator.size > 1)
+
+    def column(self, Cells records not None, dict faults):
+        """Return a cell with each record's key, or a null. An open quote is added to the faults."""
+        cdef Cells out = Cells()
+        cdef Spans items
+        cdef size_t row
+        self.has_records = True
+        for row in range(n_rows(records)):
+            items = items_of(records, row)
+            self.text, self.spans.size, self.keys.size = items.text, 0, 0
+            try:
+                if items.n:
+                    self.scan_line(joined(items))
+            except LineFault as fault:
+                faults.setdefault(row, RowFault(fault.cause, may_skip=False))
+            items = self.found_keys()
+            if items.n:
+                add_item(out, joined(items))
+            end_row(out)
+        return out
 
     cdef int start(self, Bytes text) except -1 nogil:
         self.slice_start = text.data
@@ -95,6 +121,7 @@ cdef class Fields(LineScanner):
             if self.quoted or self.separator.size > 1 or line.size > WINDOW:
                 return self.walk(line, ranges)
             self.split(line, &fields)
+            self.place_lasts(fields.n)
             is_complete = fields.n >= self.n_needed
         if not self.count_line(is_complete):
             return 0
@@ -105,6 +132,11 @@ cdef class Fields(LineScanner):
             line,
             Span(fields.items[chosen.start].start, fields.items[min(chosen.end, fields.n) - 1].end),
         )
+
+    cdef inline void place_lasts(self, size_t n_fields) noexcept nogil:
+        cdef size_t i
+        for i in range(self.lasts.size // sizeof(u32)):
+            (<Span*>self.ranges.data)[(<u32*>self.lasts.data)[i]] = Span(n_fields - 1, n_fields)
 
     cdef inline bint count_line(self, bint is_complete) noexcept nogil:
         """Count a line as having all the fields or not, and return which."""
@@ -173,6 +205,9 @@ cdef class Fields(LineScanner):
         cdef size_t i, number = 0, n_fields = 0, at = 0, start = self.keys.size
         cdef Span chosen, key = Span(0, 0)
         cdef Bytes field
+        while self.lasts.size and self.take_field(line, &at, &field):
+            number += 1
+        self.place_lasts(number)
         for i in range(ranges.n):
             chosen = ranges.items[i]
             if chosen.start < number:

@@ -4,6 +4,7 @@ from ..core.base cimport Bytes
 from ..core.memory cimport Buffer
 from ..core.simd cimport Loops
 from ..core.table cimport Entries
+from .vocabulary cimport Vocabulary
 
 
 @cython.final
@@ -13,11 +14,13 @@ cdef class KeyFilter:
     cdef Buffer prefix
     cdef Buffer suffix
     cdef Buffer contains
+    cdef Vocabulary vocabulary
     cdef object keep
+    cdef bint may_drop
     cdef Loops loops
     cdef Buffer folded
 
     cdef bint has_literals(self, Bytes key) noexcept nogil
     cdef int passes(self, Bytes* key) except -1 nogil
     cdef int fold_word(self, Bytes key) except -1 with gil
-    cdef Entries refine(self, Entries raw)
+    cdef Entries refine(self, Entries raw, bint is_grouped)

@@ -1,5 +1,7 @@
 from collections.abc import Callable
 
+from .vocabulary import Vocabulary
+
 class KeyFilter:
     def __init__(
         self,
@@ -9,5 +11,6 @@ class KeyFilter:
         prefix: str = "",
         suffix: str = "",
         contains: str = "",
+        vocabulary: Vocabulary | None = None,
         keep: Callable[[str], object] | None = None,
     ) -> None: ...

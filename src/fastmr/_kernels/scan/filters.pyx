@@ -6,9 +6,10 @@ It is slow next to counting, so it is done once for each distinct key, after the
 cimport cython
 
 from ..core.base cimport bytes_at, compare
-from ..core.memory cimport append, contents, to_str, utf8_of
+from ..core.memory cimport append, append_padded, contents, to_str, utf8_of
 from ..core.simd cimport load_loops
 from ..core.table cimport Entry, Ref, add_entry, entry_at, first_ref, key_of, next_ref
+from ..runs.prefix cimport prefix_of, without_prefix
 from .unicode cimport append_lower, is_ascii, normalize_word
 
 
@@ -21,9 +22,11 @@ cdef class KeyFilter:
 
     def __cinit__(
         self, *, lower=False, normalize=False, prefix="", suffix="", contains="",
-        keep=None,
+        vocabulary=None, keep=None,
     ):
         self.lower, self.normalize, self.keep = lower, normalize, keep
+        self.vocabulary = vocabulary
+        self.may_drop = bool(prefix or suffix or contains or vocabulary or keep)
         self.prefix = Buffer(prefix.encode())
         self.suffix = Buffer(suffix.encode())
         self.contains = Buffer(contains.encode())
@@ -50,6 +53,8 @@ cdef class KeyFilter:
             key[0] = contents(self.folded)
         if not self.has_literals(key[0]):
             return False
+        if self.vocabulary is not None and not self.vocabulary.has(key[0]):
+            return False
         if self.keep is None:
             return True
         with gil:
@@ -59,17 +64,26 @@ cdef class KeyFilter:
         cdef str word = normalize_word(to_str(key).lower() if self.lower else to_str(key))
         return append(self.folded, utf8_of(word))
 
-    cdef Entries refine(self, Entries raw):
+    cdef Entries refine(self, Entries raw, bint is_grouped):
         """New entries in place of the raw ones. Keys that became equal are joined by the sort."""
         cdef Entries refined = Entries()
         cdef Ref ref = first_ref(raw)
         cdef const Entry* entry
-        cdef Bytes key
+        cdef Buffer prefixed = Buffer()
+        cdef Bytes key, prefix
         for _ in range(raw.n_entries):
             entry = entry_at(raw.arena.data, ref)
             ref = next_ref(raw, ref)
             key = key_of(entry)
-            if self.passes(&key):
-                add_entry(refined, key, entry.count)
+            prefix = prefix_of(key) if is_grouped else bytes_at(key.data, 0)
+            key = without_prefix(key, prefix)
+            if not self.passes(&key):
+                continue
+            if is_grouped:
+                prefixed.size = 0
+                append_padded(prefixed, prefix)
+                append_padded(prefixed, key)
+                key = contents(prefixed)
+            add_entry(refined, key, entry.count)
         raw.clear()
         return refined

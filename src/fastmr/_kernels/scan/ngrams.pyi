@@ -1,5 +1,7 @@
-from .filters import KeyFilter
+from .refiner import Refiner
 from .scanners import Scanner
 
 class Ngrams(Scanner):
-    def __init__(self, tokens: Scanner, *, n: int, key_filter: KeyFilter | None) -> None: ...
+    def __init__(
+        self, tokens: Scanner, refiner: Refiner | None, *, least: int, most: int
+    ) -> None: ...

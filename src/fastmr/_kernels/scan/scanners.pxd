@@ -1,6 +1,7 @@
 cimport cython
+from libc.string cimport memcpy
 
-from ..core.base cimport Bytes, Span, Spans, u8, u32
+from ..core.base cimport Bytes, Span, Spans, copy_padded, u8, u32
 from ..core.memory cimport Buffer, reserve
 from ..core.simd cimport Loops
 from .cuts cimport Cuts
@@ -71,6 +72,14 @@ cdef inline Bytes extent(Spans records) noexcept nogil:
     """Return the text from the start of the first record to the end of the last."""
     cdef size_t start = records.items[0].start
     return Bytes(records.text + start, records.items[records.n - 1].end - start)
+
+
+cdef inline u8* copy_short(u8* out, Bytes source) noexcept nogil:
+    """Do as `copy_padded` does, more quickly for what is seldom longer than a word of text."""
+    memcpy(out, source.data, 16)
+    if source.size > 16:
+        copy_padded(out, source)
+    return out + source.size
 
 
 cdef inline int add_span(Scanner scanner, size_t start, size_t end) except -1 nogil:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ... import extras
 from ..._kernels.records.cells import Cells, from_arrow
-from ...errors import LineFault, holds_objects
+from ...errors import LineFault, holds_list, holds_objects
 from .rows import first_step
 from .slices import integers_of, shared_ranges
 
@@ -18,6 +18,7 @@ class Column(NamedTuple):
     name: str
     array: Any
     path: str | None = None  # from the array down to the column
+    allows_lists: bool = True
 
 
 def has_path(arrow_type: Any, path: str | None) -> bool:
@@ -38,13 +39,14 @@ def cells_of(columns: list[Column]) -> Iterator[list[Cells]]:
     ranges = shared_ranges([column.array for column in columns], len(columns[0].array))
     columns = [column._replace(array=_with_string_dictionary(column.array)) for column in columns]
     for rows in ranges:
-        yield [_cells(name, array[rows], path) for name, array, path in columns]
+        yield [_cells(column._replace(array=column.array[rows])) for column in columns]
 
 
-def _cells(name: str, array: Any, path: str | None) -> Cells:
+def _cells(column: Column) -> Cells:
     import numpy as np
 
     pa = extras.need("pyarrow")
+    name, array, path, allows_lists = column
     ends: Any = None  # of each row among the items, once a list has been passed
     while pa.types.is_nested(array.type):
         if pa.types.is_map(array.type):
@@ -52,6 +54,8 @@ def _cells(name: str, array: Any, path: str | None) -> Cells:
                 raise LineFault(holds_objects(name, dict.fromkeys(array.keys[:20].to_pylist())))
             array, path = extras.need("pyarrow.compute").map_lookup(array, path, "last"), None
         elif _is_list(array.type):
+            if not allows_lists:
+                raise LineFault(holds_list(name))
             lengths = integers_of(array.value_lengths().fill_null(0))
             totals = np.concatenate([[0], lengths.cumsum()])
             array, ends = array.flatten(), totals[1:] if ends is None else totals[ends]

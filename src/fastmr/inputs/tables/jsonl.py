@@ -37,7 +37,9 @@ class JsonLines(Layout):
         else:
             faults, first_rows = {}, {}
             for name in wanted:
-                cells, positions, more_faults, first_row = self.kernel.column(lines, name)
+                cells, positions, more_faults, first_row = self.kernel.column(
+                    lines, name, allows_lists=name not in self.input_format.further_columns
+                )
                 columns.append(cells)
                 faults |= more_faults
                 if first_row is not None:

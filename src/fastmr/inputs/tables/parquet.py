@@ -78,7 +78,9 @@ def _cells(
 ) -> Iterator[Records]:
     pa = extras.need("pyarrow")
     columns = [
-        Column(name, batch[steps[name][0]], steps[name][1])
+        Column(
+            name, batch[steps[name][0]], steps[name][1], name not in input_format.further_columns
+        )
         if name in steps
         else Column(name, pa.nulls(len(batch), pa.string()))
         for name in input_format.all_columns

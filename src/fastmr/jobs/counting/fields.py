@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
-from ..._kernels.scan.fields import Fields
+from ..._kernels.scan.fields import LAST, Fields
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
 from ...engine.runs import StoredRun
 from ...errors import InputError, OptionError, brief
 from ...filters import Filters, checked_text, key_filter_of, not_among
-from ...results.counts import Counts
 from .job import CountingJob, CountOptions
+from .labels import Labelling, Name
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -22,28 +22,47 @@ if TYPE_CHECKING:
     from ..._kernels.scan.filters import KeyFilter
     from ..._kernels.scan.scanners import Scanner
     from ...inputs.sources import Source
+    from ...results.counts import Counts
+    from ...results.groups import Groups
 
 Ranges = list[tuple[int, int | None]]  # first and last, from 1; None is the end of the line
 
 
+@overload
+def field_count(
+    source: Source, field: int | str | None = ..., *, sep: str | None = ..., quoted: bool = ...,
+    by: None = ..., by_file: Literal[False] = ..., **options: Unpack[CountOptions],
+) -> Counts: ...  # fmt: skip
+@overload
+def field_count(
+    source: Source, field: Name | None = ..., *, by: Name, **options: Any
+) -> Groups: ...
+@overload
+def field_count(
+    source: Source, field: Name | None = ..., *, by_file: Literal[True], **options: Any
+) -> Groups: ...
 def field_count(
     source: Source,
     field: int | str | None = None,
     *,
     sep: str | None = None,
     quoted: bool = False,
-    **options: Unpack[CountOptions],
-) -> Counts:
+    by: Name | None = None,
+    by_file: bool = False,
+    **options: Any,
+) -> Counts | Groups:
     """Count one key for each record: the fields that `field` names, as `cut` does, or all of it.
 
-    `field` is like 7, "1,9", "2-4" or "3-". Fields end at `sep`, or else at any spaces and
-    tabs. With `quoted`, text in double quotes is one field. The rest is as for `word_count`.
+    `field` is like 7, "1,9", "2-4", "3-" or "last". Fields end at `sep`, or else at any spaces
+    and tabs. With `quoted`, text in double quotes is one field. The rest is as for `word_count`,
+    but without `column`, the names in `where`, `weight` and `by` are those of single fields.
 
     >>> index = fastmr.texts(["9:1:Civil Engineering", "9:2:Category:Engineering", "9:3:Law"])
     >>> fastmr.field_count(index, "3-", sep=":", suffix="Engineering").total()
     2
     """
-    return Counts(FieldJob(source, field=field, sep=sep, quoted=quoted, **options).finish())
+    job = FieldJob(source, field=field, sep=sep, quoted=quoted, by=by, by_file=by_file, **options)
+    return job.result()
 
 
 class FieldJob(CountingJob):
@@ -55,21 +74,21 @@ class FieldJob(CountingJob):
     ) -> None:  # fmt: skip
         if sep is not None and (not checked_text("sep", sep) or "\n" in sep or "\r" in sep):
             raise OptionError(f"`sep` must be some text within a line, not {sep!r}")
-        if field is None and (quoted or sep is not None):
+        labelling = Labelling.taken_from(options)
+        labels_are_fields = labelling.names and options.get("column") is None
+        if field is None and not labels_are_fields and (quoted or sep is not None):
             raise OptionError(f"`{'quoted' if quoted else 'sep'}` needs `field`")
         if quoted and sep and '"' in sep:
             raise OptionError("`sep` cannot hold a quote when `quoted` is on")
         self.field = field
         keys = FieldKeys(parse_ranges(field), sep=sep, quoted=bool(quoted))
-        super().__init__(source, keys, **options)
+        super().__init__(source, keys, labelling, **options)
 
     def count(self, engine: Engine) -> list[StoredRun]:
         runs = super().count(engine)
-        n_complete = self.counters.pop("lines_with_field", 0)
-        n_lacking = self.counters.pop("lines_without_field", 0)
-        if n_lacking and not n_complete:
-            name = self.sources.splits[0].name + " and the rest" * (len(self.sources.splits) > 1)
-            raise InputError(f"{name}: no line has field {self.field}. Is the separator right?")
+        for number, name in enumerate(self.labelling.names, 1):
+            self._count_lacking(number, name)
+        n_lacking = self._count_lacking(0, self.field)
         if not self.filters.drop_keys:  # else some lines were passed over unseen
             self.counters["lines_without_field"] = n_lacking
             if n_lacking:
@@ -77,10 +96,22 @@ class FieldJob(CountingJob):
                 self.warn(engine, f"skipped {lines} field {self.field}")
         return runs
 
+    def _count_lacking(self, scanner_number: int, field: Any) -> int:
+        """Return how many lines lacked a scanner's field. It is an error if all did."""
+        n_complete = self.counters.pop(f"complete {scanner_number}", 0)
+        n_lacking = self.counters.pop(f"lacking {scanner_number}", 0)
+        if n_lacking and not n_complete:
+            name = self.splits[0].name + " and the rest" * (len(self.splits) > 1)
+            raise InputError(f"{name}: no line has field {field}. Is the separator right?")
+        return n_lacking
+
 
 def parse_ranges(field: Any) -> Ranges:
     ranges: Ranges = []
     for part in [] if field is None else str(field).split(","):
+        if part.strip() == "last":
+            ranges.append(LAST)
+            continue
         match = re.fullmatch(r"\s*([0-9]{0,9})(-?)([0-9]{0,9})\s*", part)
         first, dash, last = match.groups() if match else ("", "", "")
         start = int(first or 1)
@@ -92,7 +123,7 @@ def parse_ranges(field: Any) -> Ranges:
             or (end is not None and end < start)
         ):
             raise OptionError(
-                f"`field` counts from 1 and is like 7, 1,9, 2-4 or 3-, not {brief(field, 40)}"
+                f"`field` counts from 1 and is like 7, 1,9, 2-4, 3- or last, not {brief(field, 40)}"
             )
         ranges.append((start, end))
     if isinstance(field, int) and field < 0:
@@ -115,7 +146,9 @@ class FieldKeys(NamedTuple):
     def cuts(self) -> Cuts:
         return LINE_CUTS
 
-    def kernels(self, filters: Filters) -> tuple[Scanner, KeyFilter | None]:
+    def kernels(
+        self, filters: Filters, *, folds_first: bool = False
+    ) -> tuple[Scanner, KeyFilter | None]:
         scanner = Fields(
             self.ranges,
             sep=self.sep,
@@ -124,7 +157,24 @@ class FieldKeys(NamedTuple):
             key_filter=key_filter_of(**filters.literals),
             needle="" if filters.lower or self.quoted else self._needle(filters),
         )
-        return scanner, key_filter_of(keep=filters.test(not_among(filters.stopwords)))
+        key_filter = key_filter_of(keep=filters.test(not_among(filters.stopwords)))
+        return filters.within_vocabulary(scanner), key_filter
+
+    def columns(self, labelling: Labelling, *, has_column: bool) -> tuple[str, ...]:
+        if has_column:
+            return labelling.columns(has_column=True)
+        for name, option in labelling.names.items():
+            if not re.fullmatch("last|0*[1-9][0-9]{0,8}", str(name)):
+                raise OptionError(
+                    f"without `column`, `{option}` takes a field's number or last, "
+                    f"not {brief(name, 40)}"
+                )
+        return ()
+
+    def label_scanners(self, labelling: Labelling) -> list[Fields]:
+        return [
+            Fields(parse_ranges(name), sep=self.sep, quoted=self.quoted) for name in labelling.names
+        ]
 
     def _needle(self, filters: Filters) -> str:
         """Return text that a line must hold for its key to pass. It cannot span joined fields."""
@@ -139,5 +189,9 @@ class FieldKeys(NamedTuple):
     def running(self) -> AbstractContextManager[dict[str, int]]:
         return nullcontext({})
 
-    def counters(self, scanner: Fields) -> dict[str, int]:
-        return {"lines_with_field": scanner.n_complete, "lines_without_field": scanner.n_lacking}
+    def counters(self, scanner: Any, label_scanners: list[Fields]) -> dict[str, int]:
+        counters = {}
+        for number, fields in enumerate([getattr(scanner, "source", scanner), *label_scanners]):
+            counters[f"complete {number}"] = fields.n_complete
+            counters[f"lacking {number}"] = fields.n_lacking
+        return counters

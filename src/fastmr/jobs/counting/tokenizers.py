@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ... import extras
 from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback
 from ...engine import costs
 from ...errors import OptionError, brief
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from ..._kernels.scan.cuts import Cuts
     from ..._kernels.scan.scanners import Scanner
 
-NAMES = ("whitespace", "single-space", "ascii", "words", "chars", "jieba")
+NAMES = ("whitespace", "single-space", "ascii", "words", "chars", "jieba", "icu")
 JAVA_DELIMITERS = b" \t\n\f\r"
 WORD_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_"
 MAX_LISTED = 1 << 15  # the characters of a text whose tokens may all be held in a list
@@ -75,6 +76,22 @@ class PythonTokenizer(Tokenizer):
         return Callback(self.tokenize(), needle=self.needle)
 
 
+class Icu(PythonTokenizer):
+    """Finds words by ICU's rules, and by its dictionaries for scripts that have no spaces."""
+
+    cost = costs.JIEBA
+
+    def __init__(self) -> None:
+        extras.check("icu4py")
+
+    def tokenize(self) -> Callable[[str], Iterable[str]]:
+        breaker = extras.need("icu4py.breakers").WordBreaker
+        return lambda record: breaker(record, "und")  # no locale, so all machines agree
+
+    def keep(self, token: str) -> bool:
+        return any(map(str.isalnum, token))
+
+
 class UserFunction(PythonTokenizer):
     """Calls the function that the user gave as `tokens`."""
 
@@ -115,4 +132,4 @@ def choose_tokenizer(tokens: Any, *, pattern: Any, user_dict: Any, setup: Any) -
         from .chinese import Jieba
 
         return Jieba(user_dict)
-    return Native(tokens)
+    return Icu() if tokens == "icu" else Native(tokens)

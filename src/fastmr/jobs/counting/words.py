@@ -6,42 +6,65 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 from ..._kernels.scan.scanners import LINE_CUTS
-from ...errors import whole_number
+from ...errors import OptionError, brief, whole_number
 from ...filters import Filters, all_of, key_filter_of, not_among
-from ...results.counts import Counts
 from .job import CountingJob, CountOptions
+from .labels import Labelling
 from .tokenizers import Tokenizer, UserFunction, choose_tokenizer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ..._kernels.scan.cuts import Cuts
+    from ..._kernels.scan.fields import Fields
     from ..._kernels.scan.filters import KeyFilter
+    from ..._kernels.scan.refiner import Refiner
     from ..._kernels.scan.scanners import Scanner
     from ...inputs.sources import Source
+    from ...results.counts import Counts
+    from ...results.groups import Groups
 
 
+@overload
+def word_count(
+    source: Source, *, tokens: str | Callable[[str], Iterable[str]] = ...,
+    pattern: str | re.Pattern[str] | None = ..., ngrams: int | tuple[int, int] = ...,
+    user_dict: str | os.PathLike[str] | None = ..., setup: Callable[[], object] | None = ...,
+    by: None = ..., by_file: Literal[False] = ..., **options: Unpack[CountOptions],
+) -> Counts: ...  # fmt: skip
+@overload
+def word_count(source: Source, *, by: str, **options: Any) -> Groups: ...
+@overload
+def word_count(source: Source, *, by_file: Literal[True], **options: Any) -> Groups: ...
 def word_count(
     source: Source,
     *,
     tokens: str | Callable[[str], Iterable[str]] = "whitespace",
     pattern: str | re.Pattern[str] | None = None,
-    ngrams: int = 1,
+    ngrams: int | tuple[int, int] = 1,
     user_dict: str | os.PathLike[str] | None = None,
     setup: Callable[[], object] | None = None,
-    **options: Unpack[CountOptions],
-) -> Counts:
+    by: str | None = None,
+    by_file: bool = False,
+    **options: Any,
+) -> Counts | Groups:
     """Count the words in files, folders, globs, URLs or `texts`. By default, as Hadoop does.
 
     `tokens` is "whitespace", "single-space", "ascii", "words", "chars", "jieba" (which takes a
-    `user_dict`) or a function from a record to its tokens. `pattern`, a regular expression, takes
-    its place. `ngrams=N` counts each N neighbours in a record. `setup()` runs once in each worker,
-    before the function does.
+    `user_dict`), "icu" or a function from a record to its tokens. `pattern`, a regular expression,
+    takes its place. `ngrams=N` counts each N neighbours in a record, and `ngrams=(1, 3)` all those
+    lengths. `setup()` runs once in each worker, before the function does.
 
-    Then come `lower`, `stopwords`, `prefix`, `suffix`, `contains`, `matching` and `min_count`.
+    `by` names a column whose values are counted apart, and `by_file` counts each file apart. Both
+    return `Groups`. `where={column: value}` chooses records, `weight` names a column with the
+    amount that each occurrence adds, and under `once_per_record` a key counts once in a record.
+
+    The filters are `lower`, `stopwords`, `prefix`, `suffix`, `contains`, `matching`, `vocabulary`
+    and `min_count`.
+
     Every job also takes `encoding`, `errors`, `records`, `record_start`, `column`, `format`,
     `max_bad_records`, `limit`, `workers`, `memory`, `chunk_size`, `temp_dir`, `cluster` and
     `progress`. By default a record is a line.
@@ -51,56 +74,90 @@ def word_count(
     """
     job = WordJob(
         source, tokens=tokens, pattern=pattern, ngrams=ngrams, user_dict=user_dict, setup=setup,
-        **options,
+        by=by, by_file=by_file, **options,
     )  # fmt: skip
-    return Counts(job.finish())
+    return job.result()
 
 
 class WordJob(CountingJob):
     def __init__(
-        self, source: Source, *, tokens: Any = "whitespace", pattern: Any = None, ngrams: int = 1,
+        self, source: Source, *, tokens: Any = "whitespace", pattern: Any = None, ngrams: Any = 1,
         user_dict: Any = None, setup: Any = None, **options: Any,
     ) -> None:  # fmt: skip
-        n = whole_number("ngrams", ngrams)
+        least, most = ngram_range(ngrams)
         tokenizer = choose_tokenizer(tokens, pattern=pattern, user_dict=user_dict, setup=setup)
         self.has_user_code = isinstance(tokenizer, UserFunction)
-        super().__init__(source, WordKeys(tokenizer, n), **options)
+        labelling = Labelling.taken_from(options)
+        super().__init__(source, WordKeys(tokenizer, least, most), labelling, **options)
+
+
+def ngram_range(ngrams: Any) -> tuple[int, int]:
+    """Return the least and the most tokens in a key."""
+    lengths = ngrams if isinstance(ngrams, (tuple, list)) else (ngrams, ngrams)
+    if len(lengths) == 2:
+        least, most = (whole_number("ngrams", length) for length in lengths)
+        if least <= most:
+            return least, most
+    raise OptionError(f"`ngrams` takes the least and then the most tokens, not {brief(ngrams)}")
 
 
 class WordKeys(NamedTuple):
-    """Makes keys of each `n` neighbouring tokens."""
+    """Makes keys of each `least` to `most` neighbouring tokens."""
 
     tokenizer: Tokenizer
-    n: int
+    least: int
+    most: int
 
     @property
     def cost(self) -> float:
-        return self.tokenizer.cost * min(self.n, 4)
+        return self.tokenizer.cost * min(self.most, 4) * min(self.most - self.least + 1, 2)
 
     @property
     def cuts(self) -> Cuts:
-        return self.tokenizer.cuts if self.n == 1 else LINE_CUTS
+        return self.tokenizer.cuts if self.most == 1 else LINE_CUTS
 
-    def kernels(self, filters: Filters) -> tuple[Scanner, KeyFilter | None]:
-        tokenizer = self.tokenizer
+    def kernels(
+        self, filters: Filters, *, folds_first: bool = False
+    ) -> tuple[Scanner, KeyFilter | None]:
+        tokenizer, scanner = self.tokenizer, self.tokenizer.scanner()
         if tokenizer.normalizes:
             filters = _normalized(filters)
         folding = {"lower": filters.lower, "normalize": tokenizer.normalizes}
         is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
-        if self.n == 1:
-            keep = filters.test(is_token)
-            return tokenizer.scanner(), key_filter_of(keep=keep, **folding, **filters.literals)
-        from ..._kernels.scan.ngrams import Ngrams
+        if self.most > 1:
+            from ..._kernels.scan.ngrams import Ngrams
 
-        token_filter = key_filter_of(keep=is_token, **folding) if is_token else None
-        scanner = Ngrams(tokenizer.scanner(), n=self.n, key_filter=token_filter)
-        return scanner, key_filter_of(keep=filters.test(), **folding, **filters.literals)
+            refiner, is_token = _refiner(keep=is_token, **folding), None
+            scanner = Ngrams(scanner, refiner, least=self.least, most=self.most)
+        elif not folds_first and filters.vocabulary is None:
+            keep = filters.test(is_token)
+            return scanner, key_filter_of(keep=keep, **folding, **filters.literals)
+        elif refiner := _refiner(**folding):
+            from ..._kernels.scan.steps import Stepped
+
+            scanner = Stepped(scanner, refiner)
+        key_filter = key_filter_of(keep=filters.test(is_token), **filters.literals)
+        return filters.within_vocabulary(scanner), key_filter
+
+    def columns(self, labelling: Labelling, *, has_column: bool) -> tuple[str, ...]:
+        return labelling.columns(has_column=has_column)
+
+    def label_scanners(self, labelling: Labelling) -> list[Fields]:
+        return []
 
     def running(self) -> AbstractContextManager[dict[str, int]]:
         return self.tokenizer.running()
 
-    def counters(self, scanner: Any) -> dict[str, int]:
+    def counters(self, scanner: Any, label_scanners: list[Fields]) -> dict[str, int]:
         return {}
+
+
+def _refiner(**steps: Any) -> Refiner | None:
+    if not (key_filter := key_filter_of(**steps)):
+        return None
+    from ..._kernels.scan.refiner import Refiner
+
+    return Refiner(key_filter)
 
 
 def _normalized(filters: Filters) -> Filters:
@@ -116,4 +173,5 @@ def _normalized(filters: Filters) -> Filters:
         stopwords=frozenset(map(normalize_word, filters.stopwords)),
         literals={name: normalize_word(text) for name, text in filters.literals.items()},
         matching=matching,
+        vocabulary=filters.vocabulary and frozenset(map(normalize_word, filters.vocabulary)),
     )

@@ -1,0 +1,7 @@
+from .scanners import Scanner
+
+class Step: ...
+
+class Stepped(Scanner):
+    source: Scanner
+    def __init__(self, source: Scanner, step: Step) -> None: ...

@@ -1,0 +1,116 @@
+"""The options by which a record decides how its keys count, such as `where`, `weight` and `by`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+
+from ...errors import OptionError, brief
+from ...filters import checked_text, compiled
+
+if TYPE_CHECKING:
+    from ..._kernels.count.batcher import Batcher
+    from ..._kernels.records.cells import Cells
+    from ..._kernels.records.labels import Labels
+    from ...inputs.records import Records
+
+Name: TypeAlias = "str | int"  # of a column, or a field's number
+Where: TypeAlias = "Mapping[Any, str | float | re.Pattern[str]]"
+
+
+class Labelling(NamedTuple):
+    """Says which records count, in which group, for how much and how often."""
+
+    where: Sequence[tuple[Name, str | re.Pattern[str]]] = ()
+    weight: Name | None = None
+    by: Name | None = None
+    by_file: bool = False
+    once_per_record: bool = False
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> Labelling:
+        """Remove its own from a job's options, and check them, but for what their names mean."""
+        where, weight, by, by_file, once = (options.pop(name, None) for name in cls._fields)
+        if by is not None and by_file:
+            raise OptionError("`by` and `by_file` both make groups, so give only one of them")
+        if where is not None and not isinstance(where, Mapping):
+            raise OptionError(f"`where` must be a dict of names and values, not {brief(where)}")
+        if where and None in where:
+            raise OptionError("`where` needs the name of a column or a field, not None")
+        tests = [(name, _wanted(value)) for name, value in (where or {}).items()]
+        for option, name in (("weight", weight), ("by", by)):
+            if not isinstance(name, Hashable):
+                raise OptionError(f"`{option}` takes one name, not {brief(name)}")
+        return cls(tests, weight, by, by_file=bool(by_file), once_per_record=bool(once))
+
+    @property
+    def names(self) -> dict[Name, str]:
+        """Each name, with an option that gives it."""
+        others = {self.weight: "weight", self.by: "by"}
+        return {name: "where" for name, _ in self.where} | {
+            name: option for name, option in others.items() if name is not None
+        }
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.by is not None or self.by_file
+
+    @property
+    def needs_records(self) -> bool:
+        """Whether each record must be seen by itself, even if it is a line."""
+        return bool(self.names) or self.once_per_record
+
+    def batcher(self) -> Batcher | None:
+        """Return the kernel that applies these options to keys, unless they leave keys alone."""
+        steps = {
+            "is_grouped": self.is_grouped,
+            "is_weighted": self.weight is not None,
+            "once_per_record": self.once_per_record,
+        }
+        if not any(steps.values()):
+            return None
+        from ..._kernels.count.batcher import Batcher
+
+        return Batcher(**steps)
+
+    def columns(self, *, has_column: bool) -> tuple[str, ...]:
+        """Return the names, which must be those of columns."""
+        for name, option in self.names.items():
+            if not has_column:
+                raise OptionError(f"`{option}` names a column here, so it needs `column`")
+            if not isinstance(name, str):
+                raise OptionError(f"with `column`, `{option}` names a column, not {brief(name)}")
+        return tuple(checked_text(option, name) for name, option in self.names.items())
+
+    def labels(self, records: Records, name: Name) -> Labels:
+        """Return one of the names' labels. `further_columns` must have all, in order."""
+        from ..._kernels.records.labels import Labels
+
+        return Labels(records.further_columns[list(self.names).index(name)], records.rows)
+
+    def chosen(self, records: Records) -> Records:
+        """Make nulls of the records that `where` leaves out, and faults of bad weights."""
+        if not records.rows or not (self.where or self.weight is not None):
+            return records
+        from ..._kernels.records.labels import Choice
+        from ..._kernels.scan.filters import KeyFilter
+
+        choice, faults = Choice(cast("Cells", records.values)), records.faults
+        for name, wanted in self.where:
+            if isinstance(wanted, str):
+                choice.keep_equal(self.labels(records, name), wanted)
+            else:
+                choice.keep_passing(self.labels(records, name), KeyFilter(keep=wanted.search))
+        if self.weight is not None:
+            faults = choice.keep_numbers(self.labels(records, self.weight)) | faults
+        return records._replace(values=choice.cells(), faults=faults)
+
+
+def _wanted(value: Any) -> str | re.Pattern[str]:
+    """Return a value of `where` as a pattern, or as the text that JSON has for it."""
+    if isinstance(value, re.Pattern):
+        return compiled("where", value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if hasattr(value, "__float__") else checked_text("where", value)

@@ -1,0 +1,145 @@
+"""The map task of a counting job."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+
+from ..._kernels.count.counter import Counter
+from ..._kernels.scan.scanners import LINE_CUTS
+from ...errors import LineFault, RecordFailed
+from ...inputs.findings import Findings
+from ..base import Outcome, reader_in
+
+if TYPE_CHECKING:
+    from ..._kernels.count.batcher import Batcher
+    from ..._kernels.records.cells import Cells
+    from ..._kernels.scan.cuts import Cuts
+    from ..._kernels.scan.fields import Fields
+    from ..._kernels.scan.filters import KeyFilter
+    from ..._kernels.scan.scanners import Scanner
+    from ...engine.runs import StoredRun
+    from ...engine.workspace import Workspace
+    from ...filters import Filters
+    from ...inputs.blocks import Block
+    from ...inputs.options import InputFormat
+    from ...inputs.reader import Reader, Split
+    from ...inputs.records import Records
+    from .labels import Labelling
+
+
+class Keys(Protocol):
+    """How text becomes keys. It travels to the workers, which make the kernels."""
+
+    @property
+    def cost(self) -> float:
+        """What a byte of text takes, as in costs.py."""
+
+    @property
+    def cuts(self) -> Cuts: ...
+
+    def kernels(
+        self, filters: Filters, *, folds_first: bool = False
+    ) -> tuple[Scanner, KeyFilter | None]:
+        """Return the scanner, and what is left to do to each distinct key that it finds.
+
+        With `folds_first` the filter only drops keys, so two are equal as soon as they are found.
+        """
+
+    def columns(self, labelling: Labelling, *, has_column: bool) -> tuple[str, ...]:
+        """Check the labels' names, and return them if they are those of columns."""
+
+    def label_scanners(self, labelling: Labelling) -> list[Fields]:
+        """Return a scanner for each of the labels' names, which are not those of columns."""
+
+    def running(self) -> AbstractContextManager[dict[str, int]]: ...
+
+    def counters(self, scanner: Any, label_scanners: list[Fields]) -> dict[str, int]: ...
+
+
+class CountingTask(NamedTuple):
+    """Makes runs of buckets."""
+
+    keys: Keys
+    filters: Filters
+    labelling: Labelling
+    input_format: InputFormat
+    step: int | None  # as for `reader_in`
+
+    @property
+    def cuts(self) -> Cuts:
+        return LINE_CUTS if self.labelling.needs_records else self.keys.cuts
+
+    def run(self, workspace: Workspace, splits: Iterable[Split]) -> Outcome:
+        keys, labelling = self.keys, self.labelling
+        scanner, key_filter = keys.kernels(self.filters, folds_first=labelling.once_per_record)
+        label_scanners = [] if self.input_format.columns else keys.label_scanners(labelling)
+        runs: list[StoredRun] = []
+        counter = Counter(
+            scanner,
+            key_filter,
+            workspace.budget,
+            spill=lambda fill: runs.append(workspace.write_run(fill)),
+            batcher=(batcher := labelling.batcher()),
+        )
+        reader = reader_in(workspace, self.input_format, self.cuts, step=self.step)
+        findings = Findings()
+        with keys.running() as counters:
+            for split in splits:
+                if split.is_lines(self.input_format) and not labelling.needs_records:
+                    self._enter_file(batcher, split.name)
+                    reader.read([split], partial(self._feed_lines, counter))
+                    continue
+                for records in findings.read(split, reader, partial(self._chosen, label_scanners)):
+                    self._enter_file(batcher, records.origin.start.name)
+                    self._feed_records(counter, records, reader)
+        counter.finish()
+        counters["map_input_records"] = counter.n_records
+        if batcher:
+            counters["total_weight"] = batcher.total_weight
+        return Outcome(runs, counters | keys.counters(scanner, label_scanners), findings)
+
+    def _enter_file(self, batcher: Batcher | None, name: str) -> None:
+        if batcher and self.labelling.by_file:
+            batcher.enter_group(name.encode(errors="backslashreplace"))
+
+    def _chosen(self, label_scanners: list[Fields], records: Records) -> Records:
+        if label_scanners and records.rows:
+            cells, faults = cast("Cells", records.values), dict(records.faults)
+            columns = [scanner.column(cells, faults) for scanner in label_scanners]
+            records = records._replace(further_columns=columns, faults=faults)
+        return self.labelling.chosen(records)
+
+    def _feed_records(self, counter: Counter, records: Records, reader: Reader) -> None:
+        if not records.rows:
+            return
+        labelling = self.labelling
+        groups, weights = (
+            None if name is None else labelling.labels(records, name)
+            for name in (labelling.by, labelling.weight)
+        )
+        try:
+            counter.feed_cells(
+                cast("Cells", records.values),
+                by_item=self.input_format.consumer == "fields",
+                groups=groups,
+                weights=weights,
+            )
+        except LineFault as fault:
+            place = reader.describe(records.place(fault.line or 0))
+            raise fault.placed(place) from fault.__cause__
+
+    def _feed_lines(self, counter: Counter, _: Split, block: Block) -> int:
+        before, data = counter.n_records, block.data
+        try:
+            while not counter.feed(data):
+                data = self.input_format.decoding.checked(data[counter.position :])
+        except LineFault as fault:
+            if isinstance(fault, RecordFailed):
+                rest = bytes(data[counter.position :])
+                fault.line = rest.splitlines().index(fault.record.encode())
+            fault.line = (fault.line or 0) + counter.n_records - before
+            raise
+        return counter.n_records - before

@@ -7,7 +7,7 @@ from ..core.memory cimport (
     Buffer, View, append, append_big_endian, append_byte, append_padded, contents,
 )
 from ..objects.lines cimport LineCursor, lines_of, take_line
-from ..runs.groups cimport Groups
+from ..runs.piles cimport Piles
 from ..runs.run cimport RunWriter, put_key
 from .keyfields cimport KeyFields, find_nth
 from .partitioner cimport java_hash, partition_of
@@ -60,7 +60,7 @@ cdef class Protocol:
 
 
 @cython.final
-cdef class Shuffle(Groups):
+cdef class Shuffle(Piles):
     """Gathers lines under keys that start with their partition, in four bytes.
 
     With no `partitioner` the whole key is hashed.

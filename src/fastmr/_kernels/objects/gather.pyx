@@ -6,7 +6,7 @@ from libc.string cimport memcmp
 
 from ..core.base cimport Bytes, bytes_at, i64, put_varint, u8, u64
 from ..core.memory cimport Buffer, append, append_byte, append_varint, contents
-from ..runs.groups cimport Groups, Pile
+from ..runs.piles cimport Pile, Piles
 from ..runs.run cimport Record, RunWriter, put_key, put_record
 from .encoded cimport ABSENT, AGAIN
 from .keys cimport PyUnicode_IS_COMPACT_ASCII, put_ascii, put_ordered, put_simple
@@ -66,7 +66,7 @@ cdef int put_section(RunWriter out, Bytes key, u64 count, Bytes section) except 
 
 
 @cython.final
-cdef class CombinedGroups(Groups):
+cdef class CombinedPiles(Piles):
     """Writes each key's values as one section, after any combiner has replaced them."""
 
     cdef object combiner
@@ -78,7 +78,7 @@ cdef class CombinedGroups(Groups):
         super().__init__(budget, spill, repeat_mark=repeat_mark)
         self.adds, self.combiner, self.stage, self.combined = adds, combiner, stage, Combined()
 
-    cdef int write_group(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1:
+    cdef int write_pile(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1:
         cdef Bytes section = bytes_at(self.heap.data + pile.start, pile.size)
         if self.adds or self.combiner is not None and count > 1:
             section = self.combine(key, section, pile.total if self.adds else 0)
@@ -111,7 +111,7 @@ cdef class CombinedGroups(Groups):
 
 
 @cython.final
-cdef class SortedGroups(Groups):
+cdef class SortedPiles(Piles):
     """Writes each key's values as sorted sections, each small enough to sort within the budget."""
 
     cdef Buffer section
@@ -121,7 +121,7 @@ cdef class SortedGroups(Groups):
         super().__init__(budget, spill, repeat_mark=AGAIN)
         self.section, self.payload = Buffer(), Buffer()
 
-    cdef int write_group(self, RunWriter out, Bytes ordered, u64 count, Pile* pile) except -1:
+    cdef int write_pile(self, RunWriter out, Bytes ordered, u64 count, Pile* pile) except -1:
         cdef const u8* start = self.heap.data + pile.start
         cdef const u8* at = start
         if count == 1:
@@ -149,7 +149,7 @@ cdef class Gather(Sink):
     as they come. Before a run is written, `combiner`, named `stage`, may replace a key's values.
     """
 
-    cdef Groups groups
+    cdef Piles piles
     cdef bint keeps
     cdef bint sorts
     cdef bint adds
@@ -158,34 +158,34 @@ cdef class Gather(Sink):
         self.sorts, self.adds = values == "sort", values == "add"
         self.keeps = self.sorts or values == "keep"
         if self.sorts:
-            self.groups = SortedGroups(budget, spill)
+            self.piles = SortedPiles(budget, spill)
         else:
-            self.groups = CombinedGroups(
+            self.piles = CombinedPiles(
                 budget, spill, repeat_mark=AGAIN if self.keeps else 0, adds=self.adds,
                 combiner=combiner, stage=stage,
             )
 
     def flush(self):
-        self.groups.flush()
+        self.piles.flush()
 
     cdef int put(self, object key, object value) except -1:
-        cdef Groups groups = self.groups
+        cdef Piles piles = self.piles
         cdef i64 number = 0
         if type(key) is str and PyUnicode_IS_COMPACT_ASCII(key):  # the commonest case
-            put_ascii(groups.keys, key)
-            append_byte(groups.values, ABSENT)
-        elif put_simple(groups.keys, key):
-            append_byte(groups.values, ABSENT)
+            put_ascii(piles.keys, key)
+            append_byte(piles.values, ABSENT)
+        elif put_simple(piles.keys, key):
+            append_byte(piles.values, ABSENT)
         else:
-            put_value(groups.values, put_ordered(groups.keys, key, False))
-        cdef size_t head_end = groups.values.size
+            put_value(piles.values, put_ordered(piles.keys, key, False))
+        cdef size_t head_end = piles.values.size
         if self.sorts and holds_nan(value):
             raise ValueError(f"NaN has no place in an order, so {value!r:.80} cannot be sorted")
         if self.keeps:
-            put_value(groups.values, value)
+            put_value(piles.values, value)
         elif self.adds:
             number = self.add(value)
-        return groups.commit(head_end, number)
+        return piles.commit(head_end, number)
 
     cdef inline i64 add(self, object value) except? -1:
         """Return a small integer. Store any other number, and return 0."""
@@ -197,4 +197,4 @@ cdef class Gather(Sink):
             number = PyLong_AsLongLongAndOverflow(value, &overflow)
             if not overflow and number == <int>number:
                 return number
-        return put_value(self.groups.values, value)
+        return put_value(self.piles.values, value)

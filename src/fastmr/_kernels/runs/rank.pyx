@@ -10,7 +10,7 @@ from ..core.base cimport Bytes, byte_swap, bytes_at, load64, shared_start, take_
 from ..core.memory cimport (
     Buffer, append_big_endian, append_byte, append_padded, append_varint, contents, reserve,
 )
-from .groups cimport Groups
+from .piles cimport Piles
 from .prefix cimport END_OF_GROUP, enters_group, without_prefix
 from .run cimport Cursor, Record, Run, RunWriter, advance, put_key
 
@@ -43,7 +43,7 @@ cdef u64 nth_highest(Cursor cursor, Bytes prefix, size_t n, u64* heap) noexcept 
 
 def rank(Run run not None, RunWriter out not None, *, u32 number, size_t limit, bint is_grouped):
     """Write ranked records that hold at least the `limit` commonest keys of each group."""
-    cdef Groups ranked = Groups(<size_t>-1, lambda write: write(out))
+    cdef Piles ranked = Piles(<size_t>-1, lambda write: write(out))
     cdef bint may_drop = 0 < limit < run.n_records
     cdef Buffer memory = Buffer()
     cdef u64* heap = <u64*>reserve(memory, 8 * limit * may_drop)
@@ -65,7 +65,7 @@ def rank(Run run not None, RunWriter out not None, *, u32 number, size_t limit, 
     ranked.flush()
 
 
-cdef inline int add_ranked(Groups ranked, Record record, Bytes prefix, u32 number) except -1 nogil:
+cdef inline int add_ranked(Piles ranked, Record record, Bytes prefix, u32 number) except -1 nogil:
     cdef size_t head_end = ranked.values.size
     cdef Bytes key = without_prefix(record.key, prefix)
     if prefix.size:

@@ -15,7 +15,7 @@ cdef struct Arrival:  # one pair that waits for its batch to fill
     i64 number
 
 
-cdef class Groups:
+cdef class Piles:
     cdef size_t budget
     cdef object spill
     cdef Table table
@@ -33,5 +33,5 @@ cdef class Groups:
     cdef int settle(self) except -1 nogil
     cdef Bytes shortened(self, Pile* pile, Bytes more, size_t head_size) noexcept nogil
     cdef int extend(self, Pile* pile, Bytes more) except -1 nogil
-    cdef int write_group(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1
+    cdef int write_pile(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1
     cpdef flush(self)

@@ -1,4 +1,4 @@
-"""Gathers the values of each key, in input order, for any job that has values."""
+"""Gathers the values of each key into a pile, in input order, for any job that has values."""
 
 from libc.string cimport memcpy
 
@@ -24,7 +24,7 @@ cdef inline size_t capacity_for(size_t size) noexcept nogil:
     return <size_t>2 << highest_bit((size - 1) | 15) if size else 0
 
 
-cdef class Groups:
+cdef class Piles:
     """Gathers pairs in `budget` bytes, and calls `spill(write)` to have each run written.
 
     To add a pair, append its key to `keys`; append to `values` first a head, which is kept only
@@ -119,7 +119,7 @@ cdef class Groups:
         pile.size = size
         return 0
 
-    cdef int write_group(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1:
+    cdef int write_pile(self, RunWriter out, Bytes key, u64 count, Pile* pile) except -1:
         return put_record(out, Record(key, count, bytes_at(self.heap.data + pile.start, pile.size)))
 
     def write_run(self, RunWriter out not None):
@@ -136,7 +136,7 @@ cdef class Groups:
             entry = entry_at(self.table.arena.data, items[min(i + FETCH_AHEAD, n - 1)].ref)
             prefetch(self.heap.data + pile_of(entry).start)
             entry = entry_at(self.table.arena.data, items[i].ref)
-            self.write_group(out, key_of(entry), entry.count, pile_of(entry))
+            self.write_pile(out, key_of(entry), entry.count, pile_of(entry))
         self.table.clear()
         self.heap.reset_to_zeros(0)
 

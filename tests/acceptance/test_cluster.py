@@ -125,6 +125,7 @@ with distributed.Client("{client.scheduler.address}") as client:
             lines,
             lambda n: [("k", int(n))],
             lambda k, ns: [(k, list(dict.fromkeys(ns)))],
+            records="line",
             cluster=client,
             chunk_size=60_000,
         )

@@ -10,6 +10,7 @@ import tarfile
 import time
 import zipfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -472,3 +473,12 @@ def test_a_json_column_with_a_quote_in_its_name():
 def test_an_earlier_result_is_read_as_its_lines():
     counts = fastmr.word_count(fastmr.texts(["a b b c c"]))
     assert fastmr.field_count(counts, 2, sep="\t") == {"1": 1, "2": 2}
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.jsonl.gz"])
+def test_threads_do_not_share_a_parser(name):
+    row = '"a\nb",c\n' if "csv" in name else '{"text": "a\\nb", "more": "c"}\n'
+    write(name, gzip.compress(("text,more\n" * ("csv" in name) + row * 300_000).encode()))
+    with ThreadPoolExecutor(1) as beside:  # a caller that has threads gives a small job to threads
+        counts = beside.submit(fastmr.word_count, name, column="text").result()
+    assert counts == {"a": 300_000, "b": 300_000}

@@ -68,7 +68,10 @@ class SpooledText(Split):
         return Text(chunks, self.offset, self.starts_file, ends_file=False, encoding=self.encoding)
 
     def layout(self, reader: Reader) -> Layout:
-        return self._layout or super().layout(reader)
+        from copy import copy
+
+        # A copy has its own parser, and tasks in threads must not share one.
+        return copy(self._layout) if self._layout else super().layout(reader)
 
     def place(self) -> Place:
         return Place(self.name, self.first_line)

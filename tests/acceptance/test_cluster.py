@@ -139,7 +139,8 @@ with distributed.Client("{client.scheduler.address}") as client:
         before = keys_sent()
         fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=2_000_000)
         names = {key.strip("('").rpartition("-")[0] for key in keys_sent() - before}
-        assert names == {"split-shuffle"}
+        settings = {name for name in names if name.startswith("bytes-")}  # which all tasks share
+        assert names - settings == {"split-shuffle"}
 
     def test_an_adaptive_cluster_starts_from_no_workers(self):
         quiet = {"protocol": "tcp", "host": servers.HOST, "dashboard_address": f"{servers.HOST}:0"}

@@ -15,6 +15,6 @@ def open_engine(
     """With `needs_workers`, even work that would be quicker in the caller is shared out."""
     if resources.cluster is None:
         return LocalEngine(resources, needs_workers=needs_workers, has_user_code=has_user_code)
-    from .cluster import ClusterEngine
+    from .cluster.client import ClusterEngine
 
     return ClusterEngine(resources, needs_workers=needs_workers)

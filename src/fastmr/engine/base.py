@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from .progress import Progress
 from .resources import Resources
@@ -26,6 +26,7 @@ class Work(Protocol):
 
 W = TypeVar("W", bound=Work)
 R = TypeVar("R")
+T = TypeVar("T")
 E = TypeVar("E", bound="Engine")
 
 
@@ -41,6 +42,20 @@ class Batch(list[W]):
     def __str__(self) -> str:
         more = f" and {len(self) - 1:,} more" if len(self) > 1 else ""
         return f"{self[0]}{more}" if self else "an empty input"
+
+
+class Tagged(Generic[W, T]):
+    """A work, with whatever else its task has to know."""
+
+    def __init__(self, work: W, tag: T) -> None:
+        self.work, self.tag = work, tag
+
+    @property
+    def size(self) -> int:
+        return self.work.size
+
+    def __str__(self) -> str:
+        return str(self.work)
 
 
 class Engine(ABC):

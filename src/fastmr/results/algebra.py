@@ -3,30 +3,16 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
 
 from .._kernels.runs import algebra
 from .._kernels.runs.run import Run, RunWriter
 from ..engine import Engine, costs
+from ..engine.base import Tagged
 from ..engine.runs import KeyRange, StoredRun
 from ..engine.shuffle import cut, shuffle
 from ..engine.workspace import Workspace
 from ..filters import Filters
 from .output import Output
-
-
-class _Operands(NamedTuple):
-    """The same range of keys in the counts on either side of an operator."""
-
-    left: KeyRange
-    right: KeyRange
-
-    @property
-    def size(self) -> int:
-        return self.left.size  # each has the size of both
-
-    def __str__(self) -> str:
-        return str(self.left)
 
 
 def combined(
@@ -38,12 +24,12 @@ def combined(
         holders = [run.holder for run in runs if run.overlaps(both.low, both.high)]
         return both._replace(holders=holders)
 
-    works = [_Operands(side(left, both), side(right, both)) for both in cut(engine, [left, right])]
+    works = [Tagged(side(left, both), side(right, both)) for both in cut(engine, [left, right])]
     return list(engine.run(partial(_combine, operator), works, costs.MERGE))
 
 
-def _combine(operator: str, workspace: Workspace, operands: _Operands) -> StoredRun:
-    left, right = operands
+def _combine(operator: str, workspace: Workspace, sides: Tagged[KeyRange, KeyRange]) -> StoredRun:
+    left, right = sides.work, sides.tag  # each has the size of both
     fill = partial(algebra.combine, left.merger(), ord(operator), right.merger())
     return workspace.write_run(fill)._replace(low=left.low, high=left.high)
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from .._kernels.runs.run import Run, RunWriter
 from ..engine import Engine, costs
+from ..engine.base import Tagged
 from ..engine.runs import KeyRange, Reduced, StoredRun
 from ..engine.shuffle import store
 from ..engine.workspace import Workspace
@@ -15,6 +16,7 @@ from .formats.text import RecordType
 
 R = TypeVar("R")
 Use: TypeAlias = Callable[[Workspace, int, Run], R]  # takes a key range's number and its records
+_Numbered: TypeAlias = Tagged[KeyRange, int]
 
 
 class Output:
@@ -48,7 +50,7 @@ class Output:
     ) -> Iterator[R]:
         if any(key_range.holds_buckets for key_range in self.key_ranges):
             cost += costs.TOTAL_BUCKETS
-        numbered = [_Numbered(*pair) for pair in enumerate(self.key_ranges)]
+        numbered = [Tagged(key_range, number) for number, key_range in enumerate(self.key_ranges)]
         n_groups = n_kept = 0
         for work, (result, reduced) in self.engine.run_each(task, numbered, cost):
             if reduced:
@@ -67,24 +69,13 @@ class _StoredOutput(Output):
         return self._runs
 
 
-class _Numbered(NamedTuple):
-    number: int
-    key_range: KeyRange
-
-    @property
-    def size(self) -> int:
-        return self.key_range.size
-
-    def __str__(self) -> str:
-        return str(self.key_range)
-
-
 def _reduce_and_use(use: Use[R], workspace: Workspace, work: _Numbered) -> tuple[R, Reduced | None]:
-    if work.key_range.is_reduced:
-        return use(workspace, work.number, work.key_range.read()), None
-    reduced = work.key_range.reduce_to(out := RunWriter())
-    return use(workspace, work.number, Run(out.finish())), reduced
+    key_range, number = work.work, work.tag
+    if key_range.is_reduced:
+        return use(workspace, number, key_range.read()), None
+    reduced = key_range.reduce_to(out := RunWriter())
+    return use(workspace, number, Run(out.finish())), reduced
 
 
-def _store(workspace: Workspace, work: _Numbered) -> tuple[StoredRun, Reduced]:
-    return store(workspace, work.key_range)
+def _store(workspace: Workspace, numbered: _Numbered) -> tuple[StoredRun, Reduced]:
+    return store(workspace, numbered.work)

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine
+from ...engine.base import Tagged
 from ...inputs.plan import Planner, SplitPolicy
 from ...inputs.reader import Split
 from ...inputs.splits import FileRange, WholeFile
@@ -78,7 +79,7 @@ class StreamJob(Job):
         with output_folder(engine, self.output) as folder:
             tasks = self.tasks._replace(output=folder)
             finished = engine.run_each(tasks.map, self._map_splits(engine))
-            runs = self.await_maps(engine, (([work.split], done) for work, done in finished))
+            runs = self.await_maps(engine, (([split.work], done) for split, done in finished))
             if n_reducers := tasks.properties.n_reducers:
                 for outcome in engine.run(tasks.reduce, partitions(engine, runs, n_reducers)):
                     self.take(outcome)
@@ -95,7 +96,7 @@ class StreamJob(Job):
         planner, spool = self.planner(engine, policy), self.spool(engine, LINE_CUTS)
         splits = (part for split in self.splits for part in _cut(split, planner, spool, size))
         for number, split in enumerate(splits):
-            yield MapSplit(split, number=number, properties=_input_properties(split))
+            yield Tagged(split, (number, _input_properties(split)))
 
     def _command(self, role: str, command: str | None) -> list[str] | None:
         """Split a command, and seek its program in the shipped files, this folder and PATH."""

@@ -12,6 +12,7 @@ from ..._kernels.hadoop.keyfields import KeyFields
 from ..._kernels.hadoop.streaming import Protocol, Shuffle
 from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
+from ...engine.base import Tagged
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.workspace import Workspace
 from ...errors import JobError, LineFault
@@ -31,20 +32,8 @@ if TYPE_CHECKING:
 
 MAX_COMBINED_AT_ONCE = 1 << 20  # after a larger block, the combiner waits for it to be freed
 
-
-class MapSplit(NamedTuple):
-    """Holds the one split that a mapper process reads, and the properties that describe it."""
-
-    split: Split
-    number: int
-    properties: dict[str, str]
-
-    @property
-    def size(self) -> int:
-        return self.split.size
-
-    def __str__(self) -> str:
-        return str(self.split)
+# The one split that a mapper reads, with the task's number and the properties that describe it.
+MapSplit = Tagged[Split, tuple[int, dict[str, str]]]
 
 
 class Tasks(NamedTuple):
@@ -63,25 +52,21 @@ class Tasks(NamedTuple):
     stderr_reaches_user: bool
     job_id: str
 
-    def map(self, workspace: Workspace, work: MapSplit) -> Outcome:
+    def map(self, workspace: Workspace, tagged: MapSplit) -> Outcome:
+        split, (number, own) = tagged.work, tagged.tag
         counters: dict[str, int] = {}
         reader = reader_in(workspace, self.input_format, LINE_CUTS, step=READ_SIZE)
         n_lines = 0
 
         def lines() -> Iterator[Data]:
             nonlocal n_lines
-            for block in reader.blocks(work.split):
+            for block in reader.blocks(split):
                 n_lines += count_line_ends(block.data)
                 yield from _with_newlines(block.data)
 
         runs: list[StoredRun] = []
         with self._environment(
-            workspace,
-            counters,
-            phase="m",
-            number=work.number,
-            own=work.properties,
-            place=str(work),
+            workspace, counters, phase="m", number=number, own=own, place=str(split)
         ) as task:
             printed = _run("mapper", self.mapper, task, lines())
             if self.properties.n_reducers:
@@ -89,7 +74,7 @@ class Tasks(NamedTuple):
                 runs = self._shuffle(workspace, task, protocol, printed)
             else:
                 protocol = Protocol(**self.properties.from_mapper._asdict())
-                self._write(work.number, map(protocol.rewrite, printed))
+                self._write(number, map(protocol.rewrite, printed))
         counted = {"map_input_records": n_lines, "map_output_records": protocol.n_lines}
         return Outcome(runs, counters | counted)
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from ..._kernels.formats import deal
 from ..._kernels.runs.run import Run, RunWriter
 from ...engine import costs
+from ...engine.base import Tagged
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.workspace import Workspace
 from ...errors import KeyFailed, OptionError, OutputError, brief
@@ -80,13 +81,13 @@ def save_parts(output: Output, folder: str, layout: Layout) -> None:
             dealers = _by_function(stored, layout.n_parts, partitioner, subfolders)
         else:
             dealers = _by_range(stored, layout.n_parts)
-        works = map(_Dealing, dealers, range(len(stored.key_ranges)), stored.key_ranges)
+        works = map(Tagged, stored.key_ranges, enumerate(dealers))
         runs = list(engine.run(writer.deal_stored, works, costs.RENDER))
     with ExitStack() as stack:
         claims = (output_folder(engine, f"{folder}/{name}") for name in subfolders)
         folders = [*map(stack.enter_context, claims)] if callable(partitioner) else [folder]
         part_files = (
-            _PartFile(f"{folders[n // layout.n_parts]}/{layout.name_of(n)}", partition)
+            Tagged(partition, f"{folders[n // layout.n_parts]}/{layout.name_of(n)}")
             for n, partition in enumerate(partitions(engine, runs, len(folders) * layout.n_parts))
         )
         list(engine.run(writer.write, part_files))
@@ -151,31 +152,6 @@ def _check_subfolder(name: object, key: object, *, n_parts_in_all: int) -> None:
         raise OutputError(f"`partitioner` calls for more than {MAX_PARTS:,} part files")
 
 
-class _Dealing(NamedTuple):
-    dealer: Dealer
-    number: int
-    key_range: KeyRange
-
-    @property
-    def size(self) -> int:
-        return self.key_range.size
-
-    def __str__(self) -> str:
-        return str(self.key_range)
-
-
-class _PartFile(NamedTuple):
-    path: str
-    partition: Partition
-
-    @property
-    def size(self) -> int:
-        return self.partition.size
-
-    def __str__(self) -> str:
-        return str(self.partition)
-
-
 class _Writer(NamedTuple):
     """The tasks on either side of the shuffle that brings each part's records together.
 
@@ -204,11 +180,14 @@ class _Writer(NamedTuple):
 
         return workspace.write_run(fill)
 
-    def deal_stored(self, workspace: Workspace, work: _Dealing) -> StoredRun:
-        return self.deal(work.dealer, workspace, work.number, work.key_range.read())
+    def deal_stored(
+        self, workspace: Workspace, keys: Tagged[KeyRange, tuple[int, Dealer]]
+    ) -> StoredRun:
+        number, dealer = keys.tag
+        return self.deal(dealer, workspace, number, keys.work.read())
 
-    def write(self, _: Workspace, part_file: _PartFile) -> None:
-        path, partition = part_file
+    def write(self, _: Workspace, part: Tagged[Partition, str]) -> None:
+        partition, path = part.work, part.tag
         if self.schema is None:
             write_part(path, self._text(partition))
             return

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .jobs.counting.fields import field_count as field_count
     from .jobs.counting.words import word_count as word_count
     from .jobs.loading.job import load as load
+    from .jobs.matrix.job import term_matrix as term_matrix
     from .jobs.python.job import map_reduce as map_reduce
     from .results.counts import Counts as Counts
     from .results.groups import Groups as Groups
@@ -36,12 +37,13 @@ _MODULES = {
     "load": "jobs.loading.job",
     "map_reduce": "jobs.python.job",
     "pool": "engine.pool",
+    "term_matrix": "jobs.matrix.job",
     "texts": "inputs.iterables",
     "word_count": "jobs.counting.words",
 }
 __all__ = [
     "Counts", "Error", "Groups", "JobError", "Result", "__version__", "context", "field_count",
-    "items", "load", "map_reduce", "pool", "texts", "word_count",
+    "items", "load", "map_reduce", "pool", "term_matrix", "texts", "word_count",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

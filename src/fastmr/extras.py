@@ -13,6 +13,8 @@ EXTRA_OF = {
     "pandas": "arrow",
     "pyarrow": "arrow",
     "rjieba": "chinese",
+    "scipy": "sklearn",
+    "sklearn": "sklearn",
 }
 
 

@@ -12,6 +12,7 @@ from enum import Enum, auto
 PLAIN = 1
 LOAD = 2
 DECODING = 3  # a factor, for text in another encoding or in a column
+MATRIX = 4  # a factor, for a row of counts from each record
 AUTOMATON = 4
 PATTERN_IN_RE = 20
 JIEBA = 50

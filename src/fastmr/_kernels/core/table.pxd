@@ -73,6 +73,7 @@ cdef class Table(Entries):
 
     cdef size_t needs(self, size_t n_more) noexcept nogil
     cdef int make_room(self, size_t n_more) except -1 nogil
+    cdef int grow_index(self, size_t n_links) except -1 with gil
     cdef int look_up(self, Spans keys, Ref* refs) except -1 nogil
     cdef int count(self, const Weighted* batch, Ref* refs) except -1 nogil
     cdef int start_evicting(self, size_t n_links) except -1 nogil

@@ -60,22 +60,25 @@ cdef class Table(Entries):
         return self.arena.size + max(index_size, SORT_BYTES * n)
 
     cdef int make_room(self, size_t n_more) except -1 nogil:
-        cdef size_t i, at, n_old = self.index.mask + 1, n_links = n_old
+        cdef size_t n_links = self.index.mask + 1
         while (2 if n_links >= SPARSE_LINKS else 4) * (self.n_entries + n_more) > n_links:
             n_links *= 2 if n_links >= SPARSE_LINKS // 2 else 4
-        if n_links == n_old or self.index.evicts:
+        if n_links == self.index.mask + 1 or self.index.evicts:
             return 0
+        return self.grow_index(n_links)
+
+    cdef int grow_index(self, size_t n_links) except -1 with gil:
+        cdef size_t i, at, n_old = self.index.mask + 1
         cdef const Link* old = self.index.links
-        with gil:
-            old_memory, self.links = self.links, Buffer()  # no-cython-lint: it keeps `old` alive
-            with nogil:
-                self.new_index(n_links)
-                for i in range(n_old):
-                    if old[i].ref:
-                        at = old[i].hash & n_links - 1
-                        while self.index.links[at].ref:
-                            at = (at + 1) & n_links - 1
-                        self.index.links[at] = old[i]
+        old_memory, self.links = self.links, Buffer()  # no-cython-lint: it keeps `old` alive
+        with nogil:
+            self.new_index(n_links)
+            for i in range(n_old):
+                if old[i].ref:
+                    at = old[i].hash & n_links - 1
+                    while self.index.links[at].ref:
+                        at = (at + 1) & n_links - 1
+                    self.index.links[at] = old[i]
         return 0
 
     cdef int look_up(self, Spans keys, Ref* refs) except -1 nogil:

@@ -51,9 +51,10 @@ cdef class Class:
         return self.copy.data
 
     cdef inline bint has(self, u32 code_point) except -1 nogil:
+        cdef bint is_inside  # a Python object here would make every call take the GIL
         if self.verdicts.data[code_point] == UNKNOWN:
             with gil:
-                is_inside = self.test.match(chr(code_point))
+                is_inside = self.test.match(chr(code_point)) is not None
                 self.verdicts.data[code_point] = INSIDE if is_inside else OUTSIDE
         return self.verdicts.data[code_point] == INSIDE
 

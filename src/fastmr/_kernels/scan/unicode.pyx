@@ -61,12 +61,15 @@ cdef bint is_ascii(Bytes text) noexcept nogil:
     return not seen & TOP_BITS
 
 
+cdef int append_lower_by_python(Buffer out, Bytes text) except -1 with gil:
+    lowered = to_str(text).lower()
+    return append(out, utf8_of(lowered))
+
+
 cdef int append_lower(Buffer out, Bytes text) except -1 nogil:
     """Append the text as `str.lower` gives it."""
     if not is_ascii(text):
-        with gil:
-            lowered = to_str(text).lower()
-            return append(out, utf8_of(lowered))
+        return append_lower_by_python(out, text)
     append(out, text)
     cdef u8* start = out.data + out.size - text.size
     cdef size_t i

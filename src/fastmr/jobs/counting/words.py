@@ -116,12 +116,14 @@ class WordKeys(NamedTuple):
     def cuts(self) -> Cuts:
         return self.tokenizer.cuts if self.most == 1 else LINE_CUTS
 
+    def spelled(self, filters: Filters) -> Filters:
+        return _normalized(filters) if self.tokenizer.normalizes else filters
+
     def kernels(
         self, filters: Filters, *, folds_first: bool = False
     ) -> tuple[Scanner, KeyFilter | None]:
         tokenizer, scanner = self.tokenizer, self.tokenizer.scanner()
-        if tokenizer.normalizes:
-            filters = _normalized(filters)
+        filters = self.spelled(filters)
         folding = {"lower": filters.lower, "normalize": tokenizer.normalizes}
         is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
         if self.most > 1:

@@ -1,0 +1,1 @@
+"""Makes the rows and the columns of a document-term matrix."""

@@ -1,0 +1,8 @@
+from ..core.base cimport Bytes, u32
+
+cdef extern from *:
+    const u32 NO_COLUMN "UINT32_MAX"
+
+
+cdef class Columns:
+    cdef int find(self, const Bytes* terms, size_t n, u32* out) except -1 nogil

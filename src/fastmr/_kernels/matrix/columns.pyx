@@ -1,0 +1,155 @@
+"""Knows which column of a matrix each term has."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+
+from ..core.base cimport equal, prefetch, u64
+from ..core.memory cimport Buffer, append, contents, utf8_of
+from ..core.simd cimport BATCH, Link
+from ..core.table cimport (
+    Entries, Ref, add_entry, draw_secrets, entry_at, first_ref, hash_key, key_of, next_ref,
+)
+from ..runs.merge cimport Group, Merger
+
+
+cdef inline str decoded(Bytes term):
+    return PyUnicode_DecodeUTF8(<const char*>term.data, term.size, "surrogatepass")
+
+
+cdef class Columns:
+    """The base of those that know. They never change, so threads can share them."""
+
+    cdef int find(self, const Bytes* terms, size_t n, u32* out) except -1 nogil:
+        """Write the columns of up to BATCH terms, with NO_COLUMN for an unknown one."""
+
+
+@cython.final
+cdef class Mapped(Columns):
+    """Takes the columns from a dict."""
+
+    cdef object mapping
+
+    def __cinit__(self, mapping):
+        self.mapping = mapping
+
+    def __reduce__(self):
+        return Mapped, (self.mapping,)
+
+    def __len__(self):
+        return len(self.mapping)
+
+    cdef int find(self, const Bytes* terms, size_t n, u32* out) except -1 nogil:
+        cdef size_t i
+        with gil:
+            get, missing = self.mapping.get, NO_COLUMN
+            for i in range(n):
+                out[i] = get(decoded(terms[i]), missing)
+        return 0
+
+
+@cython.final
+cdef class Terms(Columns):
+    """Numbers distinct terms in their order. It is far quicker to make than a dict, and smaller."""
+
+    cdef Entries entries  # each has its column in place of a count
+    cdef Buffer links  # open addressing with linear probing
+    cdef size_t mask
+    cdef u64 secrets[4]
+
+    def __cinit__(self, terms):
+        cdef Buffer padded = Buffer()
+        self.entries, self.links = Entries(), Buffer()
+        draw_secrets(self.secrets, 4)
+        for term in terms:
+            padded.size = 0
+            append(padded, utf8_of(term))
+            self.add(contents(padded))
+        self.build_index()
+
+    @staticmethod
+    def merged(Merger merger not None, *, u64 least, u64 most):
+        """Return those keys of some runs whose counts add up to at least and at most so much."""
+        cdef Terms terms = Terms(())
+        cdef Group group
+        with nogil:
+            while merger.next_group(&group):
+                if least <= group.count <= most:
+                    terms.add(group.key)
+            terms.build_index()
+        return terms
+
+    def chosen(self, const unsigned char[:] is_chosen):
+        """Return some of the terms, given a truth value for each."""
+        cdef Terms terms = Terms(())
+        cdef Ref ref = first_ref(self.entries)
+        cdef size_t column
+        for column in range(self.entries.n_entries):
+            if is_chosen[column]:
+                terms.add(self.term_at(ref))
+            ref = next_ref(self.entries, ref)
+        terms.build_index()
+        return terms
+
+    def __reduce__(self):
+        return Terms, (list(self),)
+
+    def __len__(self):
+        return self.entries.n_entries
+
+    def __iter__(self):
+        cdef Ref ref = first_ref(self.entries)
+        for _ in range(self.entries.n_entries):
+            yield decoded(self.term_at(ref))
+            ref = next_ref(self.entries, ref)
+
+    cdef int find(self, const Bytes* terms, size_t n, u32* out) except -1 nogil:
+        cdef u32 hashes[BATCH]
+        cdef size_t i
+        cdef Ref ref
+        for i in range(n):
+            hashes[i] = hash_key(terms[i], self.secrets)
+            prefetch(self.link_at(hashes[i]))
+        for i in range(n):
+            prefetch(entry_at(self.entries.arena.data, self.link_at(hashes[i]).ref))
+        for i in range(n):
+            ref = self.link_of(terms[i], hashes[i]).ref
+            out[i] = entry_at(self.entries.arena.data, ref).count if ref else NO_COLUMN
+        return 0
+
+    cdef inline int add(self, Bytes term) except -1 nogil:
+        add_entry(self.entries, term, self.entries.n_entries)
+        return 0
+
+    cdef int build_index(self) except -1 nogil:
+        cdef size_t i, n, n_left = self.entries.n_entries, n_links = 16
+        while 2 * n_links < 3 * n_left:
+            n_links *= 2
+        self.links.reset_to_zeros(n_links * sizeof(Link))
+        self.mask = n_links - 1
+        cdef Link batch[BATCH]
+        cdef Ref ref = first_ref(self.entries)
+        while n_left:
+            n = min(n_left, <size_t>BATCH)
+            n_left -= n
+            for i in range(n):
+                batch[i] = Link(hash_key(self.term_at(ref), self.secrets), ref)
+                prefetch(self.link_at(batch[i].hash))
+                ref = next_ref(self.entries, ref)
+            for i in range(n):
+                self.link_of(self.term_at(batch[i].ref), batch[i].hash)[0] = batch[i]
+        return 0
+
+    cdef inline Bytes term_at(self, Ref ref) noexcept nogil:
+        return key_of(entry_at(self.entries.arena.data, ref))
+
+    cdef inline Link* link_at(self, size_t place) noexcept nogil:
+        return <Link*>self.links.data + (place & self.mask)
+
+    cdef inline Link* link_of(self, Bytes term, u32 hashed) noexcept nogil:
+        """Return the term's link, or else the free one that it would take."""
+        cdef size_t place = hashed
+        cdef Link* link = self.link_at(place)
+        while link.ref and not (link.hash == hashed and equal(term, self.term_at(link.ref))):
+            place += 1
+            link = self.link_at(place)
+        return link

@@ -1,0 +1,5 @@
+from collections.abc import Iterator
+
+from ..records.cells import Cells
+
+def cells_of(texts: Iterator[str], size: int, *, lower: bool) -> Cells: ...

@@ -1,0 +1,1 @@
+"""Document-term matrices. Tasks make bands of rows, and the caller stacks them."""

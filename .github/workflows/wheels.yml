@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: pypa/cibuildwheel@v3.2.1 # tests each wheel, as pyproject.toml says
+      - uses: pypa/cibuildwheel@v4.4.0 # tests each wheel, as pyproject.toml says
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}

@@ -46,7 +46,7 @@ def parse(argv: list[str]) -> dict[str, Any]:
         parser.parse_args(argv)
         parser.error("name a file to count, or - for standard input")
     command, rest = (argv[0], argv[1:]) if argv[0] in SUMMARIES else ("words", argv)
-    parser = _parser_for(command)
+    parser = parser_for(command)
     if command == "stream":
         return {"command": command, **vars(parser.parse_args(_hadoop_words(rest)))}
     if command == "run" and (path := parser.first_operand(rest)):
@@ -56,7 +56,7 @@ def parse(argv: list[str]) -> dict[str, Any]:
     return {"command": command, **vars(parser.parse_intermixed_args(rest))}
 
 
-def _parser_for(command: str) -> Parser:
+def parser_for(command: str) -> Parser:
     parser = Parser(command, USAGES.get(command, "INPUT... [options]"), EXAMPLES[command])
     parser.description = SUMMARIES[command]
     for add_flags in FLAGS[command]:
@@ -66,7 +66,7 @@ def _parser_for(command: str) -> Parser:
 
 def as_flags(message: str) -> str:
     """Reword a message about keywords, which it puts in backticks, as one about flags."""
-    flags = {flag for command in FLAGS for flag in _parser_for(command).flags()}
+    flags = {flag for command in FLAGS for flag in parser_for(command).flags()}
 
     def reworded(keyword: re.Match[str]) -> str:
         flag = "--" + keyword[1].replace("_", "-")

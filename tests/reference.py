@@ -81,24 +81,53 @@ def word_count(
         group = int(re.compile(pattern).groups == 1)
         return [match[group] for match in re.finditer(pattern, line) if match[group]]
 
-    keys = []
+    keys, tokenize = [], TOKENIZERS.get(tokens, tokens) if pattern is None else matches
+    least, most = ngrams if isinstance(ngrams, tuple) else (ngrams, ngrams)
     for line in lines_of(text) if isinstance(text, str) else text:
-        found = map(fold, TOKENIZERS[tokens](line) if pattern is None else matches(line))
+        found = map(fold, tokenize(line))
         kept = [token for token in found if token not in map(fold, stopwords)]
-        keys += [" ".join(kept[i : i + ngrams]) for i in range(len(kept) - ngrams + 1)]
+        for n in range(least, most + 1):
+            keys += [" ".join(kept[i : i + n]) for i in range(len(kept) - n + 1)]
     rest |= {name: fold(rest[name]) for name in ("prefix", "suffix", "contains") if name in rest}
+    if "vocabulary" in rest:
+        rest["vocabulary"] = list(map(fold, rest["vocabulary"]))
     return filtered(keys, lower, **rest)
 
 
-def filtered(keys, lower, prefix="", suffix="", contains="", matching="", min_count=1):
+def filtered(
+    keys, lower, prefix="", suffix="", contains="", matching="", vocabulary=None, min_count=1
+):
     if lower:
         prefix, suffix, contains = prefix.lower(), suffix.lower(), contains.lower()
+        vocabulary = vocabulary and [key.lower() for key in vocabulary]
     return {
         key: n
         for key, n in Counter(keys).items()
         if key.startswith(prefix) and key.endswith(suffix) and contains in key
         if re.search(matching, key) and n >= min_count
+        if vocabulary is None or key in vocabulary
     }
+
+
+def by_record(
+    count, records, where=(), weight=None, by=None, once_per_record=False, min_count=1, **options
+):
+    """Count each record by itself. It comes with a dict of its labels, which lacks the nulls."""
+
+    def holds(wanted, label):
+        return wanted.search(label) if isinstance(wanted, re.Pattern) else label == str(wanted)
+
+    sums = Counter()
+    for record, labels in records:
+        if all(holds(where[name], labels.get(name, "")) for name in where):
+            amount = 1 if weight is None else int(labels.get(weight, "").strip("-") or 0)
+            for key, n in (count([record], **options) or {}).items():
+                sums[labels.get(by, ""), key] += amount * (1 if once_per_record else n)
+    groups = {}
+    for (group, key), n in sorted(sums.items()):
+        if n and n >= min_count:
+            groups.setdefault(group, {})[key] = n
+    return groups.get("", {}) if by is None else groups
 
 
 class OpenQuote(Exception):
@@ -133,7 +162,7 @@ def field_count(text, field=None, sep=None, quoted=False, lower=False, stopwords
     for number, line in lines.items():
         fields = [line] if field is None else fields_of(line, number, sep, quoted)
         chosen = []
-        for part in str(field or 1).split(","):
+        for part in str(field or 1).replace("last", str(len(fields))).split(","):
             first, dash, last = part.partition("-")
             if len(fields) < int(last or first):
                 break

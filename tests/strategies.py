@@ -23,6 +23,7 @@ BAD_BYTES = [
 texts = st.lists(st.sampled_from(ATOMS), max_size=120).map("".join)
 fragments = texts.map(str.encode) | st.sampled_from(BAD_BYTES) | st.binary(max_size=3)
 short = st.lists(st.sampled_from(ATOMS), min_size=1, max_size=2).map("".join)
+lengths = st.sampled_from([1, 1, 2, 3, (1, 2), (1, 3), (2, 4)])
 
 in_caller = st.fixed_dictionaries({"workers": st.just(0), "chunk_size": st.integers(1, 300)})
 in_workers = st.fixed_dictionaries({"workers": st.integers(1, 3), "chunk_size": st.integers(1, 99)})

@@ -1,10 +1,12 @@
 """Jobs on a real Dask cluster."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import distributed
@@ -77,6 +79,22 @@ class TestCluster:
         numbers = fastmr.items(range(10**5))
         odd = fastmr.map_reduce(numbers, lambda n: [(n % 2, 1)], "sum", limit=9999, cluster=client)
         assert dict(odd) == {0: 5000, 1: 4999}
+
+    def test_groups_are_the_local_ones(self, client):
+        lines = TEXT.splitlines()[:5000]
+        log = write("a.log", "".join(f"{n % 3} {n % 7} {line}\n" for n, line in enumerate(lines)))
+        rows = (f'{{"t": "{line}", "g": {n % 3}}}\n' for n, line in enumerate(lines))
+        words = {"ngrams": (1, 2), "vocabulary": TEXT.split()[:999], "once_per_record": True}
+        for count in (
+            partial(fastmr.field_count, log, "last", by=1, weight=2, where={3: re.compile("x$")}),
+            partial(
+                fastmr.word_count, write("a.jsonl", "".join(rows)), column="t", by="g", **words
+            ),
+            partial(fastmr.word_count, [log, write("b.txt", "b")], by_file=True, lower=True),
+        ):
+            groups, local = count(cluster=client, chunk_size=50_000), count()
+            assert (groups, groups.counters) == (local, local.counters)
+            assert len(groups) > 1
 
     def test_programs_are_the_local_ones(self, client):
         source = write("a.txt", TEXT[:200_000])

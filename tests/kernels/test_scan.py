@@ -7,7 +7,7 @@ import reference
 from helpers import write
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from strategies import fragments, in_caller, in_workers, levels, run, short, texts
+from strategies import fragments, in_caller, in_workers, lengths, levels, run, short, texts
 
 import fastmr
 
@@ -64,7 +64,7 @@ def test_workers(text, tokens, resources, level):
 @given(
     texts,
     st.sampled_from(list(reference.TOKENIZERS)),
-    st.integers(1, 3),
+    lengths,
     filters,
     one_filter,
     in_caller,
@@ -77,7 +77,7 @@ def test_scanners(text, tokens, ngrams, common, chosen, resources, level):
 
 
 @settings(max_examples=settings().max_examples * 5)
-@given(texts, patterns, st.integers(1, 2), filters, in_caller, levels)
+@given(texts, patterns, lengths, filters, in_caller, levels)
 def test_pattern_shortcuts(text, pattern, ngrams, common, resources, level):
     options = {"pattern": pattern, "ngrams": ngrams, **common}
     counts = run(fastmr.word_count, level, text, **options, **resources)
@@ -87,7 +87,7 @@ def test_pattern_shortcuts(text, pattern, ngrams, common, resources, level):
 @settings(max_examples=settings().max_examples * 5)
 @given(
     texts,
-    st.sampled_from([None, 1, 2, 3, "2-", "1-2", "2,1", "1,3-", "1-"]),
+    st.sampled_from([None, 1, 2, 3, "2-", "1-2", "2,1", "1,3-", "1-", "last", "last,1"]),
     st.sampled_from([None, ",", ":", "::", " ", "\t", "上", "A"]),
     st.booleans(), filters, one_filter, in_caller, levels,
 )  # fmt: skip

@@ -87,6 +87,7 @@ class Records(NamedTuple):
     faults: dict[int, RowFault]
     further_columns: Sequence[Cells] = ()
     columns_seen: ColumnsSeen | None = None
+    starts_in_row: bool = False  # whether its first row began in an earlier part
 
     @classmethod
     def of_objects(cls, objects: Sequence[Any], origin: Origin, source_index: int) -> Records:
@@ -141,6 +142,7 @@ class Records(NamedTuple):
             rows=rows,
             faults={row: fault for row, fault in self.faults.items() if rows[0] <= row <= rows[-1]},
             columns_seen=seen,
+            starts_in_row=self.rows[start - 1] == rows[0] if start else self.starts_in_row,
         )
 
 

@@ -96,13 +96,14 @@ class FieldJob(CountingJob):
                 self.warn(engine, f"skipped {lines} field {self.field}")
         return runs
 
-    def _count_lacking(self, scanner_number: int, field: Any) -> int:
-        """Return how many lines lacked a scanner's field. It is an error if all did."""
-        n_complete = self.counters.pop(f"complete {scanner_number}", 0)
-        n_lacking = self.counters.pop(f"lacking {scanner_number}", 0)
+    def _count_lacking(self, number: int, field: Any) -> int:
+        """Return how many lines lacked a field (number 0 is the key's), or raise if all did."""
+        n_complete = self.counters.pop(f"complete {number}", 0)
+        n_lacking = self.counters.pop(f"lacking {number}", 0)
         if n_lacking and not n_complete:
             name = self.splits[0].name + " and the rest" * (len(self.splits) > 1)
-            raise InputError(f"{name}: no line has field {field}. Is the separator right?")
+            line = "line that `where` chooses" if self.labelling.where and not number else "line"
+            raise InputError(f"{name}: no {line} has field {field}. Is the separator right?")
         return n_lacking
 
 

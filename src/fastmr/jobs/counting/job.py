@@ -60,7 +60,7 @@ class CountingJob(ResultJob):
     def run(self, engine: Engine, top: int = 0) -> Output:
         """Count. Unless `top` is 0, the output may lack all but that many of the commonest keys."""
         runs = self.count(engine)
-        if self.counters.pop("total_weight", 0) > MAX_TOTAL:
+        if self.counters.pop("total weight", 0) > MAX_TOTAL:
             raise too_heavy()
         self.counters["map_output_records"] = sum(run.total for run in runs)
         key_ranges = [

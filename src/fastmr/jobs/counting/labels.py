@@ -95,15 +95,20 @@ class Labelling(NamedTuple):
             return records
         from ..._kernels.records.labels import Choice
         from ..._kernels.scan.filters import KeyFilter
+        from .patterns.shortcuts import required_text
 
         choice, faults = Choice(cast("Cells", records.values)), records.faults
         for name, wanted in self.where:
             if isinstance(wanted, str):
                 choice.keep_equal(self.labels(records, name), wanted)
             else:
-                choice.keep_passing(self.labels(records, name), KeyFilter(keep=wanted.search))
+                test = KeyFilter(contains=required_text(wanted), keep=wanted.search)
+                choice.keep_passing(self.labels(records, name), test)
         if self.weight is not None:
-            faults = choice.keep_numbers(self.labels(records, self.weight)) | faults
+            bad_weights = choice.keep_numbers(self.labels(records, self.weight))
+            if records.starts_in_row:  # the part that has its start reports it
+                bad_weights.pop(records.rows[0], None)
+            faults = bad_weights | faults
         return records._replace(values=choice.cells(), faults=faults)
 
 
@@ -111,6 +116,6 @@ def _wanted(value: Any) -> str | re.Pattern[str]:
     """Return a value of `where` as a pattern, or as the text that JSON has for it."""
     if isinstance(value, re.Pattern):
         return compiled("where", value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if hasattr(value, "__float__") else checked_text("where", value)
+    if hasattr(value, "__float__") and not isinstance(value, str):
+        return {"True": "true", "False": "false"}.get(str(value), str(value))
+    return checked_text("where", value)

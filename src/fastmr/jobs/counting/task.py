@@ -98,7 +98,7 @@ class CountingTask(NamedTuple):
         counter.finish()
         counters["map_input_records"] = counter.n_records
         if batcher:
-            counters["total_weight"] = batcher.total_weight
+            counters["total weight"] = batcher.total_weight
         return Outcome(runs, counters | keys.counters(scanner, label_scanners), findings)
 
     def _enter_file(self, batcher: Batcher | None, name: str) -> None:

@@ -36,6 +36,8 @@ def shell(command):
         ("python grep.py fable.txt 'mill[a-z]*'", "3\tmiller\n2\tmill\n"),
         ("python titles.py index.txt Engineering", "2\n"),
         ("python top_words.py fable.txt 2", "the 12\nand 6\n"),
+        ("python collocations.py fable.txt 2", "had a\t2.3\nand the\t1.5\n"),
+        ("python top_words_by_year.py notes.jsonl 2", "2019: fell rain\n2020: shone sun\n"),
         ("python kmeans.py points.csv 2", "0.5,0.5\n8.5,9\n"),
         ("fastmr run top_n_job.py fable.txt -D n=3", "the\t12\nand\t6\nhad\t6\n"),
         ("fastmr run titles_job.py index.txt", "Titles ending in Engineering\t2\n"),

@@ -115,6 +115,22 @@ def test_a_pattern_that_outgrows_its_table(line_size):
     assert dict(counts) == tokens_in(lines, pattern)
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\w+(?:'\w+)?", r"'a|'bb| ?\w+| ?[^\s\w]+|\s+(?!\S)|\s+", r"a(?=bb)|ab'|a", r".",
+        r"(?=abb)a|ab'|a", r"a(?!b')", r"(?:(a)b?)+", r"\b(?:ab|é上)+\b", r"[ab]+'",
+    ],
+)  # fmt: skip
+def test_choices_that_later_characters_settle(pattern):
+    """The run of letters is too long a wait for one pass, so three passes take over midway."""
+    draw = random.Random(0)
+    lines = ["".join(draw.choices("aabb'  é上", k=draw.randrange(20))) for _ in range(9000)]
+    lines[6000] += "ab" * 40 + "'"
+    counts = fastmr.word_count(write("a.txt", "\n".join(lines)), pattern=pattern, workers=0)
+    assert dict(counts) == tokens_in(lines, re.compile(pattern))
+
+
 @pytest.mark.parametrize("letters", ["abcdefgh", "абвгдежз", [chr(0x4E00 + n) for n in range(400)]])
 def test_many_phrases(letters):
     draw = random.Random(0)

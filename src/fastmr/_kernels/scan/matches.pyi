@@ -6,6 +6,7 @@ from .scanners import Callback
 EDGE: int
 CLOSES: int
 OPENS: int
+MAX_DELAY: int
 
 class Matches(Callback):
     def __init__(
@@ -15,4 +16,5 @@ class Matches(Callback):
         needle: str,
         delimiters: bytes,
         passes: tuple[Any, Any, Any],
+        one_pass: Any,
     ) -> None: ...

@@ -1,4 +1,4 @@
-"""Finds a pattern's matches in the three passes that patterns/automaton.py describes."""
+"""Finds a pattern's matches in the passes of patterns/automaton.py and patterns/one_pass.py."""
 
 cimport cython
 from libc.stdint cimport uint16_t as u16
@@ -18,8 +18,9 @@ cpdef enum:
     # The marks of the last pass. Each has a byte of its own, so one search finds both in order.
     CLOSES = 0x0001
     OPENS = 0x0100
+    MAX_DELAY = 24  # a mark of n belongs to the nth last byte that has been read
 
-cdef ByteSet MARKS = byte_set(b"\1")
+cdef ByteSet MARKS = byte_set(bytes(range(1, MAX_DELAY + 1)))
 
 cdef struct States:  # in which the passes come to a window
     u32 reading
@@ -31,9 +32,11 @@ cdef struct States:  # in which the passes come to a window
 cdef class Matches(Callback):
     """Finds the tokens that `passes` mark, in a copy of the lines that hold the needle.
 
-    If a pass outgrows its table, `tokenize`, which finds the same tokens, takes over.
+    `one_pass` does their work, if there is one, until it outgrows its table. If one of them does
+    so too, `tokenize`, which finds the same tokens, takes over.
     """
 
+    cdef Transducer one_pass
     cdef Transducer reading
     cdef Transducer foresight
     cdef Transducer walk
@@ -45,9 +48,10 @@ cdef class Matches(Callback):
     cdef size_t n_handed_on  # of its tokens
     cdef Py_ssize_t open_token  # where one starts that the last window left open, or -1
 
-    def __init__(self, tokenize, *, str needle, bytes delimiters, passes):
+    def __init__(self, tokenize, *, str needle, bytes delimiters, passes, one_pass):
         super().__init__(tokenize, needle=needle)
         self.cuts = Cuts(delimiters)
+        self.one_pass = one_pass and Transducer(one_pass, width=256)
         self.reading = Transducer(passes[0], width=256)
         self.foresight, self.walk = Transducer(passes[1]), Transducer(passes[2])
         self.symbols, self.branches, self.entries = Buffer(), Buffer(), Buffer()
@@ -60,7 +64,7 @@ cdef class Matches(Callback):
                 LineScanner.scan(self, text, found)
             else:
                 self.copy_lines(text)
-            self.uses_tokenize = not self.mark(&states)
+            self.uses_tokenize = not (self.mark_in_one_pass() or self.mark(&states))
         if self.uses_tokenize:
             return Callback.scan(self, text, found)
         self.open_token = -1
@@ -83,6 +87,16 @@ cdef class Matches(Callback):
             copy[i] = text.data[i] | -((text.data[i] == 10) | (text.data[i] == 13))
         self.keys.size = text.size
         return append_byte(self.keys, EDGE)
+
+    cdef int mark_in_one_pass(self) except -1 nogil:
+        """Do as `mark` does for whole lines, or return False."""
+        if self.one_pass is None or self.one_pass.is_outgrown:
+            return False
+        for _ in range(MAX_DELAY):  # bring out the last marks
+            append_byte(self.keys, EDGE)
+        cdef u16* marks = <u16*>reserve(self.symbols, self.keys.size * sizeof(u16))
+        self.one_pass.over_bytes(START, self.keys.data, marks, self.keys.size)
+        return not self.one_pass.is_outgrown
 
     cdef int read(self, States* states) except -1 nogil:
         """Make the first pass over `keys`. These three return False if a table is outgrown."""
@@ -120,7 +134,7 @@ cdef class Matches(Callback):
         bounds[0] = self.open_token
         cdef size_t n = first + self.loops.characters(marks, &MARKS, bounds + first)
         for i in range(first, n):
-            at = offset + bounds[i] // sizeof(u16)  # the last byte of a character
+            at = offset + bounds[i] // sizeof(u16) + 1 - marks.data[bounds[i]]  # ends a character
             while is_continuation(text.data[at]) and at < text.size:
                 at -= 1
             bounds[i] = at

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 from heapq import heappop, heappush
 from typing import Any, TypeAlias
@@ -106,10 +107,10 @@ class Foresight:
     A state has the live steps: those from which a match can be finished.
     """
 
-    def __init__(self, graph: Graph, reading: Reading) -> None:
+    def __init__(self, graph: Graph, reading: Reading, routes: Sequence[int]) -> None:
         self.max_states = min(SPARE_STATES + 4 * len(graph.steps), MAX_STATES)
         self._graph, self._inputs = graph, reading.outputs.things
-        self._ranks, self._routes = graph.order(), _routes(graph)
+        self._ranks, self._routes = graph.order(), routes
         self._takers: dict[int, dict[Any, int]] = defaultdict(dict)  # before a step, by subject
         self._leaders: dict[int, list[int]] = defaultdict(list)  # the others just before a step
         for number, (kind, then, subject) in enumerate(graph.steps):
@@ -133,6 +134,16 @@ class Foresight:
             if subject in takers[number]
         ]
         return self._settle(tuple(sorted(taken)), facts)
+
+    def extremes(self) -> tuple[int, int]:
+        """Return the state with the fewest live steps that there can be, and that with the most."""
+        sure = {END}  # steps that lead to the end with no test
+        for number in self._ranks:
+            kind, then, _ = self._graph.steps[number]
+            if kind in ("choose", "open", "close") and not sure.isdisjoint(then):
+                sure.add(number)
+        most = tuple((number, False) for number in sorted(self._takers))
+        return self._states[tuple(item for item in most if item[0] in sure)], self._states[most]
 
     def _settle_from(self, taken: Live, facts: Subjects) -> tuple[int, int]:
         """Given the live steps that take the character, find those that lead to them."""
@@ -171,24 +182,32 @@ class Walk:
 
     max_states = MAX_STATES
 
-    def __init__(self, graph: Graph, foresight: Foresight) -> None:
-        self._steps, self._routes = graph.steps, _routes(graph)
+    def __init__(self, graph: Graph, foresight: Foresight, routes: Sequence[int]) -> None:
+        self._steps, self._routes = graph.steps, routes
         self._inputs, self._states = foresight.outputs.things, Numbering((END, False))
 
     def move(self, state: int, symbol: int) -> tuple[int, int]:
         if symbol == NOTHING:
             return state, NOTHING
-        (number, is_open), branches = self._states.things[state], dict(self._inputs[symbol])
+        is_open, branches = self._states.things[state][1], dict(self._inputs[symbol])
         marks = 0
-        while (step := self._steps[number]).kind != "take":
-            if number == END and END not in branches:
-                return self._states[END, False], marks
-            if step.kind == "open" and number in branches:
+        for number in self.path(state, symbol):
+            kind, then, _ = self._steps[number]
+            if kind == "open" and number in branches:
                 marks, is_open = marks | OPENS, True
-            elif step.kind == "close" and is_open:
+            elif kind == "close" and is_open:
                 marks, is_open = marks ^ (OPENS if marks & OPENS else CLOSES), False
+        return self._states[self._routes[then[0]] if then else END, is_open], marks
+
+    def path(self, state: int, symbol: int) -> list[int]:
+        """List the steps up to the one that takes the character, or to END if none does."""
+        if symbol == NOTHING:
+            return []
+        path, branches = [number := self._states.things[state][0]], dict(self._inputs[symbol])
+        while (step := self._steps[number]).kind != "take" and (step.then or number in branches):
             number = branches[number] if number in branches else self._routes[step.then[0]]
-        return self._states[self._routes[step.then[0]], is_open], marks
+            path.append(number)
+        return path
 
 
 def _routes(graph: Graph) -> list[int]:
@@ -210,6 +229,6 @@ def _routes(graph: Graph) -> list[int]:
 
 
 def passes_of(graph: Graph) -> tuple[Reading, Foresight, Walk]:
-    reading = Reading(graph)
-    foresight = Foresight(graph, reading)
-    return reading, foresight, Walk(graph, foresight)
+    reading, routes = Reading(graph), _routes(graph)
+    foresight = Foresight(graph, reading, routes)
+    return reading, foresight, Walk(graph, foresight, routes)

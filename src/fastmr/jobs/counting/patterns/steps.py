@@ -44,6 +44,7 @@ class Graph:
         self.classes: dict[Class, int] = {}
         self.anchors: set[Anchor] = set()
         self.lookbehinds: list[int] = []  # their first steps
+        self.is_monotone = True  # so a step that can be finished never rules out another
         self._numbers: dict[Step, int] = {}
         try:
             first = self._add_tree(tree if has_group else [Group(tree)], END, within=frozenset())
@@ -98,6 +99,7 @@ class Graph:
                 return self._add("choose", *[self._add_tree(b, then, within) for b in branches])
             # Before 3.11, `re` can give a repeated group the text of a try that it gave up.
             case Group(body) if within <= ({"repeat"} if sys.version_info >= (3, 11) else set()):
+                self.is_monotone &= not within  # a later round would take the token's place
                 return self._add("open", self._add_tree(body, self._add("close", then), within))
             case Repeat():
                 return self._add_repeat(node, then, within)
@@ -105,6 +107,7 @@ class Graph:
                 last = END if direction == "ahead" else self._add_unique("found")
                 first = self._add_tree(body, last, within | {direction})
                 self.lookbehinds += [first] * (direction == "behind")
+                self.is_monotone &= is_positive or direction == "behind" or _is_character(body)
                 fact = first if direction == "ahead" else last
                 return self._add("if" if is_positive else "unless", then, subject=fact)
         raise Unsupported
@@ -116,7 +119,7 @@ class Graph:
         within |= {"repeat"}
         leave = after
         if manner == "possessive":  # of one character, it may stop only where it cannot go on
-            if len(body) != 1 or not isinstance(body[0], (str, Class)):
+            if not _is_character(body):
                 raise Unsupported
             leave = self._add_node(Look(body, "ahead", is_positive=False), after, within)
 
@@ -151,3 +154,7 @@ class Graph:
             return number if following == then else self._add(kind, *following, subject=subject)
 
         return changed(first)
+
+
+def _is_character(tree: Tree) -> bool:
+    return len(tree) == 1 and isinstance(tree[0], (str, Class))

@@ -14,6 +14,7 @@ from ...._kernels.scan.streaks import FramedStreaks, Streaks
 from ....engine import costs
 from ..tokenizers import MAX_LISTED, Tokenizer
 from .automaton import passes_of
+from .one_pass import one_pass_of
 from .shortcuts import delimiters_of, required_text, streak_of
 from .steps import Graph, Unsupported
 from .syntax import tree_of
@@ -42,11 +43,13 @@ class PatternTokenizer(Tokenizer):
         tokenize, needle = _with_re(self.pattern), required_text(self.pattern)
         if not (graph := _graph_of(self.pattern)):
             return Callback(tokenize, needle=needle)
+        passes = passes_of(graph)
         return Matches(
             tokenize,
             needle=needle if needle.strip() else "",  # nearly every line has a space
             delimiters=delimiters_of(tree_of(self.pattern)),
-            passes=passes_of(graph),
+            passes=passes,
+            one_pass=one_pass_of(graph, passes[0]),
         )
 
 

@@ -230,7 +230,8 @@ def test_a_lone_large_archive_is_read_whole_or_refused(suffix):
     whole = half * 2 * copies
     assert cli(write(f"a{suffix}", whole), "--workers", 2).stdout == tsv(expected + expected)
     padded = (half * copies + bytes(512)) * 2
-    assert cli(write(f"a{suffix}", padded), "--workers", 2).stdout == tsv(expected + expected)
+    done = cli(write(f"a{suffix}", padded), "--workers", 2)
+    assert (done.stdout, done.stderr) == (tsv(expected + expected), b"")
     assert cli(write(f"a{suffix}", whole + COMPRESS[suffix](b"")), "--total").stdout.strip() == (
         b"%d" % (2 * expected.total())
     )

@@ -1,6 +1,7 @@
 """Classes, params and steps, and the errors that guide a user to them."""
 
 import operator
+import os
 import re
 from collections import Counter
 from functools import partial
@@ -224,3 +225,14 @@ steps = [{"mapper": lambda line: [(line, 1)]}, {"reducer": slow}]
     percentages = [int(n) for n in re.findall(r"step 2/2, reducing: +(\d+)%", shown)]
     assert any(0 < n < 100 for n in percentages)
     assert percentages[-1] == 100
+
+
+def test_a_job_file_does_not_run_until_its_flags_are_accepted():
+    job = write("job.py", "open('ran', 'w')\ndef mapper(line): yield line, 1")
+    source = write("a.txt", "a")
+    for words in ([job, "--help"], ["--help", job], ["absent.py", "--help"]):
+        assert cli("run", *words).stdout.startswith(b"examples:")
+    for wrong in ([], [source, "--topp", 1], [source, "--top", "x"], [source, "--reducers", 2]):
+        refusal("run", job, *wrong, status=2)
+    assert not os.path.exists("ran")
+    assert (cli("run", job, source).stdout, os.path.exists("ran")) == (b"a\t1\n", True)

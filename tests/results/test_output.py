@@ -202,6 +202,20 @@ def test_load_refuses_a_header_that_it_does_not_know(name, text, cause):
         fastmr.load(write(name, text))
 
 
+@pytest.mark.parametrize("column", ["group", "key", "count"])
+def test_load_refuses_a_null_and_takes_an_empty_string(column):
+    good = {"group": "", "key": "", "count": 2}
+    for name, bad in {"null": good | {column: None}, "good": good}.items():
+        write(f"{name}.jsonl", f"{json.dumps(good)}\n{json.dumps(bad)}")
+        pq.write_table(pa.Table.from_pylist([good, bad]), f"{name}.parquet")
+    absent = {name: value for name, value in good.items() if name != column}
+    write("absent.jsonl", f"{json.dumps(good)}\n{json.dumps(absent)}")
+    assert fastmr.load("good.*") == {"": {"": 8}}
+    for name in ("null.jsonl", "absent.jsonl", "null.parquet"):
+        with pytest.raises(fastmr.Error, match=f"{name}, (line|row) 2: this is not a key and"):
+            fastmr.load(name)
+
+
 def test_load_finds_parquet_columns_by_name():
     pq.write_table(pa.table({"count": [3], "year": [2020], "key": ["a"]}), "a.parquet")
     pq.write_table(pa.table({"word": ["a"], "n": [3]}), "b.parquet")

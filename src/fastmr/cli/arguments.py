@@ -50,9 +50,9 @@ def parse(argv: list[str]) -> dict[str, Any]:
     if command == "stream":
         return {"command": command, **vars(parser.parse_args(_hadoop_words(rest)))}
     if command == "run" and (path := parser.first_operand(rest)):
-        from .job_files import load
+        from .job_files import add_mrjob_flags
 
-        parser.set_defaults(loaded=load(path, parser))
+        add_mrjob_flags(parser, path)
     return {"command": command, **vars(parser.parse_intermixed_args(rest))}
 
 

@@ -29,7 +29,7 @@ WORD_LISTS = ("stopwords", "vocabulary")  # flags that name a file with one a li
 def execute(options: dict[str, Any]) -> None:
     started = time.perf_counter()
     command, wants_stats = options.pop("command"), options.pop("stats", False)
-    job = _stream(options) if command == "stream" else _deliver(command, options)
+    job = _stream(options) if command == "stream" else _deliver(command, options, wants_stats)
     if wants_stats:
         _print_stats(job, time.perf_counter() - started)
     elif command == "stream":
@@ -45,11 +45,11 @@ def _stream(options: dict[str, Any]) -> Job:
     return job
 
 
-def _deliver(command: str, options: dict[str, Any]) -> Job:
+def _deliver(command: str, options: dict[str, Any], wants_stats: bool) -> Job:
     """Run a job that has a result, and put that where the flags say."""
     also_read = [options[name] for name in ("job", "user_dict", *WORD_LISTS) if name in options]
     with _private_stdout() as stdout:
-        delivery = Delivery(options, stdout)
+        delivery = Delivery(options, stdout, wants_stats=wants_stats)
         job: ResultJob
         run: Callable[[Engine], Output]
         if command == "run":

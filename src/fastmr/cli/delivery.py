@@ -27,7 +27,7 @@ STDOUT_NAMES = ("-", "/dev/stdout", "/dev/fd/1")
 class Delivery:
     """Takes its own flags out of `options`, and checks them before any work is done."""
 
-    def __init__(self, options: dict[str, Any], stdout: TextIO) -> None:
+    def __init__(self, options: dict[str, Any], stdout: TextIO, *, wants_stats: bool) -> None:
         if options.get("sort") == "key" and "top" in options:
             raise OptionError("--top is in order of count, so it cannot go with --sort key")
         if options.get("sort") == "key":
@@ -47,7 +47,7 @@ class Delivery:
         self.output_format = (
             files.OutputFormat() if self.path is None else files.OutputFormat.of(self.path)
         )
-        self.stdout = stdout
+        self.stdout, self.wants_stats = stdout, wants_stats
         if self.folder is not None:
             from ..results.formats.layout import Layout
 
@@ -95,7 +95,7 @@ class Delivery:
         if output.record_type.is_grouped:
             self._put_lines(group_totals(output))
             return
-        line = b"%d\n" % total(output)
+        line = b"%d\n" % total(output, counts_keys=self.wants_stats)
         output.engine.progress.close()
         if self.path is None:
             self.stdout.buffer.write(line)

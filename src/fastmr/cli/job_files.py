@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,26 +18,28 @@ from .parser import Parser, assignments
 if TYPE_CHECKING:
     from ..jobs.mrjob.script import Script
 
+# It imports mrjob, or starts a job whose base class comes from another file, as in `MRCount.run()`.
+MRJOB_SIGNS = rb"^[ \t]*(from|import) +mrjob\b|^[^#\n]*\b[A-Z]\w*(\(\))?\.run\(\)"
 
-def load(path: str, parser: Parser) -> JobFile | Script:
-    """Run a job file, and give the parser the flags of any mrjob job in it."""
+
+def add_mrjob_flags(parser: Parser, path: str) -> None:
+    """Give the parser the flags of an mrjob job, which only running its file can tell.
+
+    Any other file is left alone until the command line has been accepted.
+    """
+    if not _looks_like_mrjob(path):
+        return
     with _printing_to_stderr():
-        job_file = JobFile(path)
-        if "mrjob.job" not in sys.modules:
-            return job_file
-        from ..jobs.mrjob.script import Script
-
-        if not (script := Script.of(job_file)):
-            return job_file
-    add = parser.group(f"{script.name}'s flags, which replace any of fastmr's with their names")
-    for action in script.flags():
-        add(*action.option_strings, action=_Recorded, original=action, dest="job_flags")
-    return script
+        parser.set_defaults(loaded=(script := _load(path)))
+    if not isinstance(script, JobFile):
+        add = parser.group(f"{script.name}'s flags, which replace any of fastmr's with their names")
+        for action in script.flags():
+            add(*action.option_strings, action=_Recorded, original=action, dest="job_flags")
 
 
 def job_of(options: dict[str, Any], *, has_top: bool) -> ChainJob:
     path = options.pop("job")
-    loaded: JobFile | Script = options.pop("loaded", None) or JobFile(path)
+    loaded: JobFile | Script = options.pop("loaded", None) or _load(path)
     if isinstance(loaded, JobFile):
         params = dict(assignments("-D", options.pop("params", [])))
         steps = loaded.steps(params=params, sort_values=options.pop("sort_values", False))
@@ -46,6 +49,22 @@ def job_of(options: dict[str, Any], *, has_top: bool) -> ChainJob:
     if refused := ["top"] * has_top + sorted(options.keys() & {"params", "sort_values"}):
         raise OptionError(f"`{refused[0]}` cannot go with an mrjob job")
     return MrJob(stages=loaded.stages(options.pop("job_flags", [])), **options)
+
+
+def _looks_like_mrjob(path: str) -> bool:
+    if not os.path.isfile(path):  # a pipe cannot be read twice
+        return False
+    with open(path, "rb") as file:
+        return bool(re.search(MRJOB_SIGNS, file.read(), re.MULTILINE))
+
+
+def _load(path: str) -> JobFile | Script:
+    job_file = JobFile(path)
+    if "mrjob.job" not in sys.modules:
+        return job_file
+    from ..jobs.mrjob.script import Script
+
+    return Script.of(job_file) or job_file
 
 
 @contextmanager

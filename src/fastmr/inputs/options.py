@@ -53,6 +53,7 @@ class InputFormat(NamedTuple):
     max_bad_records: int = 0
     limit: int | None = None
     has_one_file: bool = False  # so a column that its header lacks is an error at once
+    keeps_empty: bool = False  # so that in JSON and Parquet an empty string is not a null
 
     @classmethod
     def of(

@@ -77,9 +77,9 @@ def largest(pairs: Iterable[tuple[Any, Any]], limit: int) -> list[tuple[Any, Any
         raise OutputError(f"the values cannot be put in order: {error}") from None
 
 
-def total(counts: Output) -> int:
-    """Return the sum of a counting job's counts, which needs a reduce only to drop rare keys."""
-    if any(key_range.min_count > 1 for key_range in counts.key_ranges):
+def total(counts: Output, *, counts_keys: bool) -> int:
+    """Return the sum of a job's counts. It needs a reduce only to count keys, or drop rare ones."""
+    if counts_keys or any(key_range.min_count > 1 for key_range in counts.key_ranges):
         return sum(counts.map(_total, costs.MERGE))
     return counts.counters["map_output_records"]
 

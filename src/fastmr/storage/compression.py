@@ -139,9 +139,10 @@ def decompress_bzip2_in_threads(
     import indexed_bzip2
 
     head, n_taken = file.read(OUTPUT_STEP), 0
+    is_padded = not _ends_with_member(file, size)  # the threads would print a warning at that
     file.seek(0)
     n_members = head.count(b"1AY&SY")  # each has this near its start
-    if n_members * MIN_THREADED_MEMBER <= len(head):
+    if n_members * MIN_THREADED_MEMBER <= len(head) and not is_padded:
         try:
             with indexed_bzip2.open(file, parallelization=n_threads) as reader:
                 while text := reader.read(2 * OUTPUT_STEP):
@@ -154,3 +155,10 @@ def decompress_bzip2_in_threads(
         rest = (file.read(min(OUTPUT_STEP, size - at)) for at in range(n_taken, size, OUTPUT_STEP))
         before = [compress(b"", ".bz2")] if n_taken else []  # since padding has to follow a member
         yield from ((text, file.tell()) for text in decompress(chain(before, rest), ".bz2"))
+
+
+def _ends_with_member(file: BinaryIO, size: int) -> bool:
+    """Look for the end of bzip2: a mark of 48 bits, a checksum of 32, and up to 7 spare bits."""
+    file.seek(max(size - 11, 0))
+    bits = int.from_bytes(file.read(11), "big")
+    return any((bits >> (32 + n_spare)) % 2**48 == 0x177245385090 for n_spare in range(8))

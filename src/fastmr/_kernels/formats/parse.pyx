@@ -26,12 +26,12 @@ cdef inline bint strip_number(Bytes* text, u64* number) noexcept nogil:
 
 
 cdef inline bint read_cell(Cells cells, size_t row, bint is_csv, Bytes* text) noexcept nogil:
-    """Find a cell's text, which is empty for a null, and say whether it is no list of several."""
+    """Find a cell's text, and say whether it has just one. In CSV, a null is the empty text."""
     cdef Spans items = items_of(cells, row)
     text[0] = joined(items) if items.n else bytes_at(items.text, 0)
     if is_csv and text.size and text.data[0] == b"'" and is_formula(text[0]):
         text[0] = bytes_at(text.data + 1, text.size - 1)
-    return items.n <= 1
+    return items.n == 1 or is_csv
 
 
 @cython.final
@@ -78,7 +78,7 @@ cdef class CountsParser:
     ) except -1 nogil:
         cdef Bytes key, digits, group
         cdef u64 count
-        if not (read_cell(keys, row, is_csv, &key) and read_cell(counts, row, False, &digits)):
+        if not (read_cell(keys, row, is_csv, &key) and read_cell(counts, row, is_csv, &digits)):
             return False
         if groups is not None and not read_cell(groups, row, is_csv, &group):
             return False

@@ -170,7 +170,7 @@ def drop_line_ends(Cells cells not None):
             last.end -= last.end > last.start and items.text[last.end - 1] == b"\r"
 
 
-def from_arrow(offsets, size_t width, size_t n, text, picks, ends):
+def from_arrow(offsets, size_t width, size_t n, text, picks, ends, *, bint keeps_empty):
     """Make cells from the buffers of an array of `n` strings, whose offsets have `width` bytes.
 
     `picks` has the position of each item in the array, or -1 for a null, and `ends` has the number
@@ -197,7 +197,7 @@ def from_arrow(offsets, size_t width, size_t n, text, picks, ends):
                     add_item(
                         out, bytes_at(view.data + start, number_at(starts, width, pick + 1) - start)
                     )
-            end_cell(out)
+            end_row(out) if keeps_empty else end_cell(out)
     return out
 
 

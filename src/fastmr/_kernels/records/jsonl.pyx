@@ -7,7 +7,8 @@ from ..core.base cimport Bytes, bytes_at, equal, i64, load_up_to_8, u8, u64
 from ..core.memory cimport Buffer, View, reserve, to_bytes, utf8_of
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
 from .cells cimport (
-    Cells, add_item, append_u32, end_cell, end_item, first_item, keep_items, n_items, n_rows,
+    Cells, add_item, append_u32, end_cell, end_item, end_row, first_item, keep_items, n_items,
+    n_rows,
 )
 from .jsontext cimport Unescaped, is_digit, past_scalar, past_string, take_string
 from .marks cimport Marked, decoded, ends_line, mark, next_mark, padded_lines, past_blanks
@@ -59,7 +60,7 @@ cdef class JsonParser:
         self.replaces, self.loops = replaces, load_loops()
         self.bits, self.scratch, self.keys = Buffer(), Buffer(), [""] * (1 << KEY_BITS)
 
-    def column(self, lines, str name, *, bint allows_lists=True):
+    def column(self, lines, str name, *, bint allows_lists=True, bint keeps_empty=False):
         """Take a column. Also return the first row that has it, or None."""
         cdef View view = self.begin(lines)
         cdef Buffer starts = Buffer(), path = Buffer(name.encode() + b".")
@@ -82,7 +83,7 @@ cdef class JsonParser:
                         faults[n_rows(out)] = RowFault(holds_list(name), may_skip=False)
                 if first_found < 0 and at and self.findings.is_found:
                     first_found = n_rows(out)
-                end_cell(out)
+                end_row(out) if keeps_empty else end_cell(out)
                 at = at if at else self.line_end(start)
         return out, starts, faults, first_found if first_found >= 0 else None
 

@@ -34,15 +34,15 @@ def has_path(arrow_type: Any, path: str | None) -> bool:
     return step is not None and has_path(arrow_type.field(step[0]).type, step[1])
 
 
-def cells_of(columns: list[Column]) -> Iterator[list[Cells]]:
+def cells_of(columns: list[Column], *, keeps_empty: bool = False) -> Iterator[list[Cells]]:
     """Yield the cells of columns of equal length, a bounded amount of text at a time."""
     ranges = shared_ranges([column.array for column in columns], len(columns[0].array))
     columns = [column._replace(array=_with_string_dictionary(column.array)) for column in columns]
     for rows in ranges:
-        yield [_cells(column._replace(array=column.array[rows])) for column in columns]
+        yield [_cells(each._replace(array=each.array[rows]), keeps_empty) for each in columns]
 
 
-def _cells(column: Column) -> Cells:
+def _cells(column: Column, keeps_empty: bool) -> Cells:
     import numpy as np
 
     pa = extras.need("pyarrow")
@@ -76,7 +76,9 @@ def _cells(column: Column) -> Cells:
     _, offsets, text = strings.buffers()
     width = 4 if strings.type == pa.string() else 8
     offsets = memoryview(offsets or b"").cast("B")[width * strings.offset :]
-    return from_arrow(offsets, width, len(strings), text or b"", picks, ends)
+    return from_arrow(
+        offsets, width, len(strings), text or b"", picks, ends, keeps_empty=keeps_empty
+    )
 
 
 def _is_list(arrow_type: Any) -> bool:

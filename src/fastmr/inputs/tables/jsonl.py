@@ -38,7 +38,10 @@ class JsonLines(Layout):
             faults, first_rows = {}, {}
             for name in wanted:
                 cells, positions, more_faults, first_row = self.kernel.column(
-                    lines, name, allows_lists=name not in self.input_format.further_columns
+                    lines,
+                    name,
+                    allows_lists=name not in self.input_format.further_columns,
+                    keeps_empty=self.input_format.keeps_empty,
                 )
                 columns.append(cells)
                 faults |= more_faults

@@ -85,7 +85,7 @@ def _cells(
         else Column(name, pa.nulls(len(batch), pa.string()))
         for name in input_format.all_columns
     ]
-    for found in cells_of(columns):
+    for found in cells_of(columns, keeps_empty=input_format.keeps_empty):
         faults: dict[int, RowFault] = {}
         found = [checked(cells, input_format.decoding, faults) for cells in found]
         yield Records.of_columns(found, input_format, Numbered(start), index, faults)

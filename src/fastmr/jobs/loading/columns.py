@@ -49,7 +49,7 @@ def format_of(split: Split, reader: Reader) -> InputFormat | None:
         return None
     further = (columns.number,) if columns.group is None else (columns.number, columns.group)
     return reader.input_format._replace(
-        format=style, columns=(columns.key,), further_columns=further
+        format=style, columns=(columns.key,), further_columns=further, keeps_empty=True
     )
 
 

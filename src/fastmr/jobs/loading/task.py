@@ -54,7 +54,8 @@ class LoadTask(NamedTuple):
                 continue
             keys, is_csv = cast("Cells", records.values), self.input_format.format == "csv"
             row = parser.feed_cells(keys, *records.further_columns, is_csv=is_csv)
-            if faults := ({} if row is None else {row: RowFault(NOT_A_COUNT)}) | records.faults:
+            faults = ({} if row is None else {row: RowFault(NOT_A_COUNT)}) | records.faults
+            if faults:
                 row = min(faults)
                 raise InputError(f"{reader.describe(records.place(row))}: {faults[row].cause}")
             spill()

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -157,8 +158,17 @@ with distributed.Client("{client.scheduler.address}") as client:
         before = keys_sent()
         fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=2_000_000)
         names = {key.strip("('").rpartition("-")[0] for key in keys_sent() - before}
-        settings = {name for name in names if name.startswith("bytes-")}  # which all tasks share
-        assert names - settings == {"split-shuffle"}
+        assert names - {"settings-fastmr"} == {"split-shuffle"}
+
+    def test_even_a_short_job_is_shared_among_the_workers(self, client):
+        script = f"""
+import fastmr, os
+pids = lambda line: [(os.getpid(), 1)]
+for _ in range(3):
+    print(len(fastmr.map_reduce("a.txt", pids, "sum", cluster="{client.scheduler.address}")))
+"""
+        write("a.txt", "a\n" * 4)
+        assert python(script).split() == ["2"] * 3
 
     def test_an_adaptive_cluster_starts_from_no_workers(self):
         quiet = {"protocol": "tcp", "host": servers.HOST, "dashboard_address": f"{servers.HOST}:0"}
@@ -171,6 +181,10 @@ with distributed.Client("{client.scheduler.address}") as client:
 
     def test_runs_stay_in_files_that_go_with_the_result(self, client, tmp_path):
         def mapper(line):
+            (tmp_path / f"{os.getpid()}.pid").touch()
+            deadline = time.monotonic() + 30
+            while len(list(tmp_path.glob("*.pid"))) < 2 and time.monotonic() < deadline:
+                time.sleep(0.01)  # until both workers have runs, so that some have to move
             return (("one key", f"{line}{n:01000}") for n in range(1000))
 
         def reducer(key, values):
@@ -178,14 +192,20 @@ with distributed.Client("{client.scheduler.address}") as client:
             yield held, sum(value.endswith(f"{n % 1000:01000}") for n, value in enumerate(values))
             yield from ((n, "x" * 100) for n in range(2000))
 
+        def but_settings(by_key):
+            """Leave out the job's code, which takes this module's large TEXT along."""
+            return [value for key, value in list(by_key.items()) if "settings-" not in str(key)]
+
         def bytes_in_memory():
             """Count the bytes of the results on this worker that are not in files."""
-            results = list(distributed.get_worker().data.values())
+            results = but_settings(distributed.get_worker().data)
             runs = [r for x in results for r in (x[1] if isinstance(x, tuple) else [x])]
             return sum(len(run) for run in runs if hasattr(run, "__len__"))
 
         def largest_transfer(dask_worker):
-            sizes = [n for got in dask_worker.transfer_incoming_log for n in got["keys"].values()]
+            sizes = [
+                n for got in dask_worker.transfer_incoming_log for n in but_settings(got["keys"])
+            ]
             dask_worker.transfer_incoming_log.clear()
             return max(sizes, default=0)
 

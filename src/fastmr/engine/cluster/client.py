@@ -27,6 +27,9 @@ CONNECT_TIMEOUT = 5  # seconds
 WORKER_TIMEOUT = 60
 TICK = 0.1
 TASKS_AHEAD = 3  # for each thread
+# Larger settings are sent once, as a task. That has a price: Dask gives all the tasks that need
+# them to the worker that has them, until idle ones steal some.
+MAX_REPEATED_BYTES = 1 << 18
 
 # Sent as text, since a worker that lacks fastmr could not unpickle a function of ours.
 ASK_VERSION = (
@@ -100,9 +103,9 @@ class ClusterEngine(Engine):
     ) -> Iterator[R]:
         topic = f"fastmr-{os.urandom(8).hex()}"
         limits = Limits(self.budget, self.resources.temp_dir)
-        settings = Settings(pickle.dumps(function), limits, topic, VERSION)
-        # As a task of its own, it is sent once. The function may hold much data.
-        shared = self._client.submit(bytes, pickle.dumps(settings), pure=False)
+        settings = pickle.dumps(Settings(pickle.dumps(function), limits, topic, VERSION))
+        if len(settings) > MAX_REPEATED_BYTES:
+            settings = self._client.submit(bytes, settings, key=f"settings-{topic}")
         reports: deque[int] = deque()
         self._client.subscribe_topic(topic, lambda event: reports.append(event[1]))
         try:
@@ -110,7 +113,7 @@ class ClusterEngine(Engine):
                 packer = WorkPickler(file := io.BytesIO(), self._client, limits)
                 packer.dump(work)
                 outcome = self._client.submit(
-                    perform, shared, file.getvalue(), *packer.needs, pure=False
+                    perform, settings, file.getvalue(), *packer.needs, pure=False
                 )
                 self._running.append((work, outcome, beside(outcome, summary_of)))
                 if self._has_enough_tasks():

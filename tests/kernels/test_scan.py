@@ -1,5 +1,6 @@
 """Whole jobs against the reference, on drawn text. These also run under the sanitizers."""
 
+import random
 import re
 
 import pytest
@@ -104,6 +105,23 @@ def test_fields(text, field, sep, quoted, common, chosen, resources, level):
             run(fastmr.field_count, level, text, field, **options, **resources)
     else:
         assert dict(run(fastmr.field_count, level, text, field, **options, **resources)) == expected
+
+
+@pytest.mark.parametrize("sep", [None, " ", ",", "::"])
+@pytest.mark.parametrize("field", ["3", "4,2,4", "5,1,3,2", "2-"])
+@pytest.mark.filterwarnings("ignore:skipped")
+def test_fields_and_escapes_that_span_several_vectors(field, sep):
+    draw, parts = random.Random(0), ["a", "é" * 9, "b" * 70, " ", ",", "::", '""', "\\\\", "\\x"]
+
+    def any_field():
+        inside = "".join(draw.choices(parts, k=draw.randrange(6)))
+        return draw.choice([f'"{inside}"', f'"{inside}"c', "d" * draw.randrange(90)])
+
+    lines = [(sep or " ").join(any_field() for _ in range(draw.randrange(8))) for _ in range(300)]
+    for quoted in (False, True):
+        options = {"field": field, "sep": sep, "quoted": quoted}
+        counts = fastmr.field_count(fastmr.texts(lines), **options, workers=0)
+        assert dict(counts) == reference.field_count(lines, **options)
 
 
 @settings(max_examples=settings().max_examples * 3)

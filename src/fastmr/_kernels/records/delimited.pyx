@@ -106,7 +106,7 @@ cdef class DelimitedParser:
 
     cdef View begin(self, lines):
         cdef View view = padded_lines(lines)
-        self.text = mark(self.loops, bytes_at(view.data, view.size), &self.special, self.bits)
+        mark(&self.text, self.loops, bytes_at(view.data, view.size), &self.special, self.bits)
         self.view, self.at = view, view.data
         return view
 

@@ -109,7 +109,7 @@ cdef class JsonParser:
 
     cdef View begin(self, lines):
         cdef View view = padded_lines(lines)
-        self.text = mark(self.loops, bytes_at(view.data, view.size), &SPECIAL, self.bits)
+        mark(&self.text, self.loops, bytes_at(view.data, view.size), &SPECIAL, self.bits)
         reserve(self.scratch, view.size)
         return view
 

@@ -27,10 +27,13 @@ cdef inline View padded_lines(block):
     return View(copy)
 
 
-cdef inline Marked mark(Loops loops, Bytes text, ByteSet* wanted, Buffer bits) except * nogil:
+cdef inline int mark(
+    Marked* out, Loops loops, Bytes text, ByteSet* wanted, Buffer bits
+) except -1 nogil:
     """Mark the wanted bytes of a padded text, and its end. The bits are kept in the buffer."""
     loops.mark(text, wanted, <u64*>reserve(bits, text.size // 8 + 8))
-    return Marked(text.data, text.size, bits.data)
+    out[0] = Marked(text.data, text.size, bits.data)
+    return 0
 
 
 cdef inline const u8* next_mark(const Marked* marked, const u8* start) noexcept nogil:

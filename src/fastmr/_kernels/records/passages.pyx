@@ -37,7 +37,7 @@ cdef class Passages:
 
     cdef int begin(self, Bytes text) except -1 nogil:
         """Get ready to divide a padded text."""
-        self.lines = mark(self.loops, text, &LINE_ENDS, self.bits)
+        mark(&self.lines, self.loops, text, &LINE_ENDS, self.bits)
         return 0
 
     cdef const u8* next_start(self, const u8* at, const u8* end) except NULL nogil:
@@ -193,7 +193,7 @@ cdef class Paragraphs(Passages):
     cdef int begin(self, Bytes text) except -1 nogil:
         """Add the bit of each line's start to those of the blanks, so that it carries past them."""
         Passages.begin(self, text)
-        self.blank_ends = mark(self.loops, text, &BLANKS, self.blank_bits)
+        mark(&self.blank_ends, self.loops, text, &BLANKS, self.blank_bits)
         cdef const u64* ends = <const u64*>self.bits.data
         cdef u64* blanks = <u64*>self.blank_bits.data
         cdef u64 reached, carry = 1

@@ -1,17 +1,23 @@
 """Makes one key from each record, out of some of its fields."""
 
 cimport cython
-from libc.string cimport memchr, memcmp
+from libc.string cimport memchr
 
-from ..core.base cimport Bytes, Span, Spans, bytes_at, span_bytes, u8, u32
-from ..core.memory cimport Buffer, append, contents, reserve
+from ..core.base cimport Bytes, Span, Spans, bytes_at, copy_padded, span_bytes, u8, u32
+from ..core.memory cimport Buffer, contents, reserve
 from ..core.simd cimport ByteSet, byte_set
 from ..records.cells cimport Cells, add_item, append_u32, end_row, items_of, joined, n_rows
+from ..records.marks cimport Marked, mark, next_mark
 from .filters cimport KeyFilter
-from .scanners cimport WINDOW, LineScanner, add_span, reserve_positions, reserve_tokens
+from .scanners cimport (
+    WINDOW, LineScanner, add_span, copy_short, reserve_positions, reserve_tokens,
+)
 from .unicode cimport append_lower
 
 from fastmr.errors import LineFault, RowFault
+
+cdef enum:
+    MAX_PICKED = 3  # fields that are quicker to find one by one than to split a line for
 
 OPEN_QUOTE = (
     "a quote is still open at the end of the line. "
@@ -24,6 +30,12 @@ cdef ByteSet BLANKS = byte_set(b" \t\n\r")  # only a record can hold a line brea
 
 cdef inline bint is_blank(u8 byte) noexcept nogil:
     return byte in b" \t\n\r"
+
+
+cdef inline int append_short(Buffer buffer, Bytes source) except -1 nogil:
+    copy_short(reserve(buffer, source.size), source)
+    buffer.size += source.size
+    return 0
 
 
 @cython.final
@@ -44,8 +56,9 @@ cdef class Fields(LineScanner):
     cdef size_t reach  # how far into a line those have been seen to go
     cdef Buffer separator  # empty if blanks separate the fields
     cdef Buffer joiner
-    cdef ByteSet separator_set
-    cdef bint is_one_word  # one field between blanks, which is found without the others
+    cdef ByteSet separator_set  # unless the separator is long
+    cdef ByteSet quote_set  # what has a meaning inside quotes
+    cdef size_t n_picked  # single fields between blanks, which are found without the others; or 0
     cdef bint quoted
     cdef bint is_csv  # else quotes follow the rules of logs
     cdef bint lower
@@ -53,11 +66,14 @@ cdef class Fields(LineScanner):
     cdef Buffer positions
     cdef Buffer fields
     cdef Buffer unquoted
+    cdef Marked separators, quotes  # of the line that is being walked
+    cdef Buffer separator_bits, quote_bits
     cdef const u8* slice_start  # where an error's line number counts from
 
     def __init__(self, ranges, *, sep, quoted, lower=False, KeyFilter key_filter=None, needle=""):
         self.ranges, self.lasts, self.positions = Buffer(), Buffer(), Buffer()
         self.fields, self.unquoted = Buffer(), Buffer()
+        self.separator_bits, self.quote_bits = Buffer(), Buffer()
         for number, (first, last) in enumerate(ranges):
             if (first, last) == LAST:
                 append_u32(self.lasts, number)
@@ -68,14 +84,15 @@ cdef class Fields(LineScanner):
             self.n_used = max(self.n_used, last or TO_THE_END)
         self.separator = Buffer((sep or "").encode())
         self.joiner = Buffer((sep or " ").encode())
-        if self.separator.size == 1:
-            self.separator_set = byte_set(sep.encode())
+        self.separator_set = byte_set(sep.encode()) if self.separator.size == 1 else BLANKS
         self.quoted, self.lower, self.key_filter = quoted, lower, key_filter
-        self.is_csv = quoted and sep not in (None, " ")
+        self.is_csv = quoted and (sep or " ") != " "
+        self.quote_set = byte_set(b'"' if self.is_csv else b'"\\')
         self.needle = Buffer(needle.encode())
-        is_one_field = len(ranges) == 1 and ranges[0][0] == ranges[0][1]
-        self.is_one_word = is_one_field and not (sep or quoted or self.lasts.size)
-        contiguous = not ranges or is_one_field or len(ranges) == 1 and sep
+        are_single = all(first == last for first, last in ranges)
+        if are_single and len(ranges) <= MAX_PICKED and not (sep or quoted or self.lasts.size):
+            self.n_picked = len(ranges)
+        contiguous = not ranges or len(ranges) == 1 and (are_single or sep)
         self.keys_are_in_text = contiguous and not (lower or quoted or self.separator.size > 1)
 
     def column(self, Cells records not None, dict faults):
@@ -103,19 +120,22 @@ cdef class Fields(LineScanner):
         return LineScanner.start(self, text)
 
     cdef int scan_line(self, Bytes line) except -1 nogil:
-        cdef size_t first = 0
+        cdef size_t i, first = 0
         while first < line.size and is_blank(line.data[first]):
             first += 1
         if first == line.size:
             return 0
 
-        cdef Span only = Span(0, line.size), everything = Span(0, 1)
-        cdef Spans fields = Spans(line.data, &only, 1)
+        cdef Span picked[MAX_PICKED]
+        cdef Span everything = Span(0, MAX_PICKED)
+        picked[0] = Span(0, line.size)
+        cdef Spans fields = Spans(line.data, &picked[0], self.n_picked or 1)
         cdef Spans ranges = Spans(NULL, &everything, 1)
         cdef bint is_complete = True
-        if self.is_one_word:
-            only = self.loops.nth_token(line, &BLANKS, self.n_needed - 1)
-            is_complete = only.start < only.end
+        if self.n_picked:
+            for i in range(self.n_picked):
+                picked[i] = self.loops.nth_token(line, &BLANKS, (<Span*>self.ranges.data)[i].start)
+                is_complete &= picked[i].start < picked[i].end
         elif self.ranges.size:
             ranges = Spans(NULL, <const Span*>self.ranges.data, self.ranges.size // sizeof(Span))
             if self.quoted or self.separator.size > 1 or line.size > WINDOW:
@@ -164,14 +184,14 @@ cdef class Fields(LineScanner):
         return 0
 
     cdef inline int append_field(self, Bytes field) except -1 nogil:
-        return append_lower(self.keys, field) if self.lower else append(self.keys, field)
+        return append_lower(self.keys, field) if self.lower else append_short(self.keys, field)
 
-    cdef int join(self, Spans fields, Spans ranges) except -1 nogil:
+    cdef inline int join(self, Spans fields, Spans ranges) except -1 nogil:
         cdef size_t i, field, start = self.keys.size
         for i in range(ranges.n):
             for field in range(ranges.items[i].start, min(ranges.items[i].end, fields.n)):
                 if i or field > ranges.items[0].start:
-                    append(self.keys, contents(self.joiner))
+                    append_short(self.keys, contents(self.joiner))
                 self.append_field(span_bytes(fields.text, fields.items[field]))
         return self.add_joined(start)
 
@@ -205,6 +225,9 @@ cdef class Fields(LineScanner):
         cdef size_t i, number = 0, n_fields = 0, at = 0, start = self.keys.size
         cdef Span chosen, key = Span(0, 0)
         cdef Bytes field
+        mark(&self.separators, self.loops, line, &self.separator_set, self.separator_bits)
+        if self.quoted:
+            mark(&self.quotes, self.loops, line, &self.quote_set, self.quote_bits)
         while self.lasts.size and self.take_field(line, &at, &field):
             number += 1
         self.place_lasts(number)
@@ -218,7 +241,7 @@ cdef class Fields(LineScanner):
                     key.end = field.data - line.data + field.size
                 elif number >= chosen.start:
                     if i or number > chosen.start:
-                        append(self.keys, contents(self.joiner))
+                        append_short(self.keys, contents(self.joiner))
                     self.append_field(field)
                 number += 1
             n_fields = max(n_fields, number)
@@ -246,11 +269,13 @@ cdef class Fields(LineScanner):
         if is_quoted:
             at = self.unquote(at + 1, end)
         field.data = at
-        while at < end and not self.separates(at, end):
-            at += 1
+        if self.separator.size > 1:
+            at += self.loops.find(bytes_at(at, end - at), contents(self.separator))
+        else:
+            at = next_mark(&self.separators, at)
         field.size = at - field.data
         if is_quoted:
-            append(self.unquoted, field[0])
+            append_short(self.unquoted, field[0])
             field[0] = contents(self.unquoted)
         cursor[0] = at - line.data + self.separator.size
         return True
@@ -262,17 +287,16 @@ cdef class Fields(LineScanner):
         """
         self.unquoted.size = 0
         cdef u8* out = reserve(self.unquoted, end - at)
-        cdef bint is_log = not self.is_csv
-        while at < end:
-            if at[0] == b'"':
-                if at + 1 == end or at[1] != b'"':
-                    break
-                at += 1
-            elif at[0] == b"\\" and is_log and at + 1 < end and (at[1] == b'"' or at[1] == b"\\"):
-                at += 1
-            out[0] = at[0]
-            out += 1
-            at += 1
+        cdef const u8* special
+        cdef bint escapes
+        while True:
+            special = next_mark(&self.quotes, at)
+            out, at = copy_padded(out, bytes_at(at, special - at)), special
+            escapes = at + 1 < end and (at[1] == b'"' or at[1] == at[0])
+            if at == end or at[0] == b'"' and not escapes:
+                break
+            out[0] = at[escapes]
+            out, at = out + 1, at + 1 + escapes
         self.unquoted.size = out - self.unquoted.data
         if at == end and self.is_csv:
             with gil:
@@ -281,13 +305,3 @@ cdef class Fields(LineScanner):
                 before = bytes_at(self.slice_start, end - self.slice_start)
                 raise LineFault(OPEN_QUOTE, line=self.loops.count_line_ends(before))
         return at + (at < end)
-
-    cdef inline bint separates(self, const u8* at, const u8* end) noexcept nogil:
-        cdef Bytes separator = contents(self.separator)
-        if not separator.size:
-            return is_blank(at[0])
-        return (
-            at[0] == separator.data[0]
-            and at + separator.size <= end
-            and memcmp(at, separator.data, separator.size) == 0
-        )

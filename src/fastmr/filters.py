@@ -61,10 +61,19 @@ class Filters(NamedTuple):
     def drop_keys(self) -> bool:
         return bool(self.literals or self.matching)
 
+    @property
+    def required(self) -> dict[str, str]:
+        """The literals, and any text that `matching` needs: it is far quicker to look for."""
+        if not self.matching:
+            return self.literals
+        from .patterns.shortcuts import required_text
+
+        return {"contains": required_text(self.matching)} | self.literals
+
     def key_filter(self) -> KeyFilter | None:
         """Return a kernel that applies all the filters to whole keys, or None if there are none."""
         keep = self.test(not_among(self.stopwords))
-        return key_filter_of(lower=self.lower, keep=keep, vocabulary=self.known(), **self.literals)
+        return key_filter_of(lower=self.lower, keep=keep, vocabulary=self.known(), **self.required)
 
     def known(self) -> Vocabulary | None:
         """Return a kernel that has the vocabulary, if there is one."""
@@ -132,7 +141,7 @@ def compiled(option: str, pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     source = checked_text(option, pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
     try:
         if isinstance(pattern, str) and r"\p" in source.lower():
-            from .spelling import with_properties
+            from .patterns.spelling import with_properties
 
             pattern = with_properties(source)
         return re.compile(pattern)

@@ -8,7 +8,7 @@ import pytest
 from helpers import cli, python, refusal, write
 
 import fastmr
-from fastmr.spelling import CATEGORIES, with_ascii_apostrophes, with_properties
+from fastmr.patterns.spelling import CATEGORIES, with_ascii_apostrophes, with_properties
 
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 

@@ -4,6 +4,7 @@ import random
 import re
 import sys
 from collections import Counter
+from itertools import islice
 
 import pytest
 import reference
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from strategies import levels, run
 
 import fastmr
-from fastmr.jobs.counting.patterns.tokenizer import PatternTokenizer
+from fastmr.jobs.counting.pattern_tokenizer import PatternTokenizer
 
 WINDOW = 1 << 15
 ALPHABET = [*"aaabb  A1_-\n\n\réж上😀\xa0", "ab", "\r\n"]
@@ -84,6 +85,19 @@ def test_lines_and_records(seed, make, level):
     assert dict(counts) == tokens_in(reference.lines_of(text), pattern, ngrams), pattern
     counts = fastmr.word_count(fastmr.texts(record + "\r\n" for record in records), **options)
     assert dict(counts) == tokens_in(records, pattern, ngrams), pattern
+
+
+def test_matching_keeps_the_keys_that_re_finds():
+    draw = random.Random(0)
+    keys = Counter("".join(draw.choices(ALPHABET, k=draw.randrange(14))) for _ in range(300))
+    counts = fastmr.Counts(keys)
+    for pattern in islice(valid_patterns(any_pattern, draw), 300):
+        assert set(counts.filter(matching=pattern)) == set(filter(pattern.search, keys)), pattern
+
+
+def test_lower_case_of_each_ascii_character_at_each_place():
+    keys = Counter("x" * place + chr(code) + "Y" for place in range(18) for code in range(128))
+    assert dict(fastmr.Counts(keys).filter(lower=True)) == Counter(map(str.lower, keys))
 
 
 @pytest.mark.parametrize(

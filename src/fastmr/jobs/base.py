@@ -227,7 +227,7 @@ def reader_in(
 
 def _record_start(pattern: str | re.Pattern[str]) -> RecordStart:
     from ..filters import compiled
-    from .counting.patterns.shortcuts import required_text
+    from ..patterns.shortcuts import required_text
 
     regex = compiled("record_start", pattern)
     return RecordStart(regex, needle=required_text(regex))

@@ -5,12 +5,16 @@ It is slow next to counting, so it is done once for each distinct key, after the
 
 cimport cython
 
-from ..core.base cimport bytes_at, compare
+from ..core.base cimport bytes_at, equal, u8
 from ..core.memory cimport append, append_padded, contents, to_str, utf8_of
 from ..core.simd cimport load_loops
 from ..core.table cimport Entry, Ref, add_entry, entry_at, first_ref, key_of, next_ref
 from ..runs.prefix cimport prefix_of, without_prefix
 from .unicode cimport append_lower, is_ascii, normalize_word
+
+
+cdef inline bint starts_with(const u8* text, Bytes start) noexcept nogil:
+    return not start.size or equal(bytes_at(text, start.size), start)
 
 
 @cython.final
@@ -37,8 +41,8 @@ cdef class KeyFilter:
         cdef Bytes prefix = contents(self.prefix), suffix = contents(self.suffix)
         return (
             key.size >= max(prefix.size, suffix.size)
-            and not compare(bytes_at(key.data, prefix.size), prefix)
-            and not compare(bytes_at(key.data + key.size - suffix.size, suffix.size), suffix)
+            and starts_with(key.data, prefix)
+            and starts_with(key.data + key.size - suffix.size, suffix)
             and (not self.contains.size or self.loops.find(key, contents(self.contains)) < key.size)
         )
 

@@ -3,7 +3,7 @@
 cimport cython
 from libc.string cimport memcpy
 
-from ..core.base cimport Span, Spans, load_up_to_8, span_bytes, u8, u32, u64
+from ..core.base cimport Span, Spans, load64, load_up_to_8, span_bytes, store64, u8, u32, u64
 from ..core.memory cimport append, contents, reserve, to_str, utf8_of
 from ..core.simd cimport ByteSet, byte_set
 from ..core.utf8 cimport is_continuation, take_code_point, width_at
@@ -70,11 +70,14 @@ cdef int append_lower(Buffer out, Bytes text) except -1 nogil:
     """Append the text as `str.lower` gives it."""
     if not is_ascii(text):
         return append_lower_by_python(out, text)
-    append(out, text)
-    cdef u8* start = out.data + out.size - text.size
-    cdef size_t i
-    for i in range(text.size):
-        start[i] |= (<u8>(start[i] - 65) < 26) << 5
+    cdef u8* copy = reserve(out, text.size)
+    cdef u64 word, capitals, ones = TOP_BITS >> 7
+    cdef size_t at
+    for at in range(0, text.size, 8):  # a sum sets the top bit of each byte from A on, or past Z
+        word = load64(text.data + at)
+        capitals = (word + ones * (128 - 65)) & ~(word + ones * (127 - 90)) & TOP_BITS
+        store64(copy + at, word | capitals >> 2)
+    out.size += text.size
     return 0
 
 

@@ -179,7 +179,7 @@ class FieldKeys(NamedTuple):
 
     def _needle(self, filters: Filters) -> str:
         """Return text that a line must hold for its key to pass. It cannot span joined fields."""
-        from .patterns.shortcuts import required_text
+        from ...patterns.shortcuts import required_text
 
         required = [*filters.literals.values()]
         required.append(required_text(filters.matching) if filters.matching else "")

@@ -95,7 +95,7 @@ class Labelling(NamedTuple):
             return records
         from ..._kernels.records.labels import Choice
         from ..._kernels.scan.filters import KeyFilter
-        from .patterns.shortcuts import required_text
+        from ...patterns.shortcuts import required_text
 
         choice, faults = Choice(cast("Cells", records.values)), records.faults
         for name, wanted in self.where:

@@ -121,7 +121,7 @@ def choose_tokenizer(tokens: Any, *, pattern: Any, user_dict: Any, setup: Any) -
     if pattern is not None:
         if tokens != "whitespace":
             raise OptionError("`pattern` takes the place of `tokens`, so give only one of them")
-        from .patterns.tokenizer import PatternTokenizer
+        from .pattern_tokenizer import PatternTokenizer
 
         return PatternTokenizer(compiled("pattern", pattern))
     if callable(tokens):

@@ -133,12 +133,12 @@ class WordKeys(NamedTuple):
             scanner = Ngrams(scanner, refiner, least=self.least, most=self.most)
         elif not folds_first and filters.vocabulary is None:
             keep = filters.test(is_token)
-            return scanner, key_filter_of(keep=keep, **folding, **filters.literals)
+            return scanner, key_filter_of(keep=keep, **folding, **filters.required)
         elif refiner := _refiner(**folding):
             from ..._kernels.scan.steps import Stepped
 
             scanner = Stepped(scanner, refiner)
-        key_filter = key_filter_of(keep=filters.test(is_token), **filters.literals)
+        key_filter = key_filter_of(keep=filters.test(is_token), **filters.required)
         return filters.within_vocabulary(scanner), key_filter
 
     def columns(self, labelling: Labelling, *, has_column: bool) -> tuple[str, ...]:
@@ -168,7 +168,7 @@ def _normalized(filters: Filters) -> Filters:
 
     matching = filters.matching
     if matching:
-        from ...spelling import with_ascii_apostrophes
+        from ...patterns.spelling import with_ascii_apostrophes
 
         matching = with_ascii_apostrophes(matching)
     return filters._replace(

@@ -17,9 +17,9 @@ from ..._kernels.matrix.rows import Rows
 from ...engine import Resources, open_engine
 from ...engine.workspace import Workspace
 from ...filters import Filters
+from ...patterns.syntax import Group, can_be_empty, tree_of
 from ..base import READ_SIZE
-from ..counting.patterns.syntax import Group, can_be_empty, tree_of
-from ..counting.patterns.tokenizer import PatternTokenizer
+from ..counting.pattern_tokenizer import PatternTokenizer
 from ..counting.tokenizers import UserFunction
 from ..counting.words import WordKeys
 from .threads import in_threads, task_size

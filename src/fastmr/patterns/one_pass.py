@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from functools import cache
 
-from ...._kernels.scan.matches import MAX_DELAY
-from ...._kernels.scan.transducer import START
+from .._kernels.scan.matches import MAX_DELAY
+from .._kernels.scan.transducer import START
 from .automaton import MAX_STATES, Foresight, Numbering, Reading, Walk
 from .steps import Graph
 

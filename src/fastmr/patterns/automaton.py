@@ -17,8 +17,8 @@ from functools import cache
 from heapq import heappop, heappush
 from typing import Any, TypeAlias
 
-from ...._kernels.scan.matches import CLOSES, EDGE, OPENS
-from ...._kernels.scan.transducer import NOTHING
+from .._kernels.scan.matches import CLOSES, EDGE, OPENS
+from .._kernels.scan.transducer import NOTHING
 from .steps import END, Graph
 
 MAX_STATES = (1 << 16) - 1  # and outputs, as the kernel holds them in 16 bits

@@ -8,19 +8,19 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from ...._kernels.scan.matches import Matches
-from ...._kernels.scan.scanners import Callback, WithFallback
-from ...._kernels.scan.streaks import FramedStreaks, Streaks
-from ....engine import costs
-from ..tokenizers import MAX_LISTED, Tokenizer
-from .automaton import passes_of
-from .one_pass import one_pass_of
-from .shortcuts import delimiters_of, required_text, streak_of
-from .steps import Graph, Unsupported
-from .syntax import tree_of
+from ..._kernels.scan.matches import Matches
+from ..._kernels.scan.scanners import Callback, WithFallback
+from ..._kernels.scan.streaks import FramedStreaks, Streaks
+from ...engine import costs
+from ...patterns.automaton import passes_of
+from ...patterns.one_pass import one_pass_of
+from ...patterns.shortcuts import delimiters_of, required_text, streak_of
+from ...patterns.steps import Graph, Unsupported
+from ...patterns.syntax import tree_of
+from .tokenizers import MAX_LISTED, Tokenizer
 
 if TYPE_CHECKING:
-    from ...._kernels.scan.scanners import Scanner
+    from ..._kernels.scan.scanners import Scanner
 
 
 class PatternTokenizer(Tokenizer):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .._kernels.records.passages import Passages
     from .options import InputFormat
 
+LAST_PART = 1 << 13  # of a large block is small: it has no padding, so its parser copies it
+
 
 class Parsed(NamedTuple):
     """What a layout finds in a block."""
@@ -102,13 +104,14 @@ class Layout(ABC):
         return Records(values, rows, origin, source_index, parsed.faults, (), parsed.columns_seen)
 
     def _parts(self, block: Block, step: int) -> Iterator[Block]:
-        while len(block.data) > 2 * step:
-            data = memoryview(block.data)
-            line = LINE_CUTS.first(data[step:], data[step - 1])
-            if line is None or (cut := self.first_cut(data[step + line :])) is None:
+        is_large = len(block.data) > 2 * step
+        while is_large and len(block.data) > 2 * LAST_PART:
+            data, at = memoryview(block.data), min(step, len(block.data) - LAST_PART)
+            line = LINE_CUTS.first(data[at:], data[at - 1])
+            if line is None or (cut := self.first_cut(data[at + line :])) is None:
                 break
-            yield block._replace(data=data[: step + line + cut])
-            block = block.after(step + line + cut)
+            yield block._replace(data=data[: at + line + cut])
+            block = block.after(at + line + cut)
         yield block
 
     def _repaired(self, parsed: Parsed, origin: InBlock) -> Parsed:

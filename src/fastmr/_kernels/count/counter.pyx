@@ -6,8 +6,8 @@ from ..core.base cimport PADDING, Bytes, Span, Spans, bytes_at, u64
 from ..core.memory cimport Buffer, View, append, contents
 from ..core.simd cimport take_batch
 from ..core.table cimport Entries
-from ..records.cells cimport Cells, items_of, n_rows, text_of
-from ..records.labels cimport Labels, label_of, weight_in
+from ..records.cells cimport Cells, items_of, n_items, n_rows, text_of
+from ..records.labels cimport Labels
 from ..runs.run cimport RunWriter
 from ..scan.filters cimport KeyFilter
 from ..scan.scanners cimport LineScanner, Scanner, take_records
@@ -77,23 +77,41 @@ cdef class Counter:
                 self.position = end
         return self.position == text.size
 
-    def feed_cells(self, Cells cells not None, *, bint by_item, Labels groups, Labels weights):
-        """Count each cell as a record, or else each item. A fault is given its row as its line."""
-        cdef Spans records = cells.spans(self.records, by_item)
-        self.n_records += records.n
+    def feed_cells(self, Cells cells not None, Labels groups, Labels weights):
+        """Count each cell as a record. A fault is given its row as its line."""
+        cdef Spans records = cells.spans(self.records)
         cdef bint goes_by_cell = self.batcher is not None and (
-            self.batcher.once_per_record or groups is not None or weights is not None
+            self.batcher.seen is not None or groups is not None or weights is not None
         )
+        cdef size_t row
+        self.n_records += records.n
         try:
             with nogil:
-                if goes_by_cell:
-                    self.count_each_cell(cells, by_item, groups, weights)
-                while records.n and not goes_by_cell:
+                for row in range(n_rows(cells) if goes_by_cell else 0):
+                    if items_of(cells, row).n:
+                        self.batcher.enter_record(row, groups, weights)
+                        self.scanner.start_records(take_records(&records, 0))
+                        self.count()
+                while records.n:
                     self.scanner.start_records(take_records(&records, SLICE))
                     self.count()
         except LineFault as fault:
             fault.line = cells.row_at((<LineScanner?>self.scanner).record_start - text_of(cells))
             raise
+
+    def feed_keys(self, Cells cells not None, Cells keys not None, Labels groups, Labels weights):
+        """Count each item of `cells` as a record. Its row of `keys` has the key that it gave."""
+        cdef size_t row
+        cdef Spans found = Spans(text_of(keys), <const Span*>keys.items.data, n_items(keys))
+        self.n_records += n_items(cells)
+        with nogil:
+            if self.batcher is None:
+                self.count_keys(&found)
+            for row in range(0 if self.batcher is None else n_rows(keys)):
+                found = items_of(keys, row)
+                if found.n:
+                    self.batcher.enter_record(row, groups, weights)
+                    self.count_keys(&found)
 
     def finish(self):
         """Spill all that has not been spilled yet."""
@@ -110,38 +128,21 @@ cdef class Counter:
             self.dealer.write_run(entries, out)
         entries.rewind()
 
-    cdef int count_each_cell(
-        self, Cells cells, bint by_item, Labels groups, Labels weights
-    ) except -1 nogil:
-        cdef Spans items
-        cdef Span whole
-        cdef size_t i
-        for i in range(n_rows(cells)):
-            items = items_of(cells, i)
-            if not items.n:
-                continue
-            if self.batcher.has_seen_many():
-                self.spill_if(self.batcher.empty_into(self.tally))
-                self.batcher.forget_seen()
-            self.batcher.record += 1
-            if groups is not None:
-                self.batcher.set_group(label_of(groups, i))
-            if weights is not None:
-                self.batcher.weight = weight_in(label_of(weights, i))
-            whole = Span(items.items[0].start, items.items[items.n - 1].end)
-            self.scanner.start_records(items if by_item else Spans(items.text, &whole, 1))
-            self.count()
-        return 0
-
     cdef inline int count(self) except -1 nogil:
         """Tally the keys of whatever the scanner has begun on."""
         cdef Spans keys
         while self.scanner.next_keys(&keys):
-            while keys.n:
-                if self.batcher is None:
-                    self.spill_if(self.tally.add(take_batch(&keys)))
-                elif self.batcher.take(&keys):
-                    self.spill_if(self.batcher.empty_into(self.tally))
+            self.count_keys(&keys)
+        return 0
+
+    cdef inline int count_keys(self, Spans* keys) except -1 nogil:
+        if self.batcher is not None and self.batcher.seen is not None:
+            self.batcher.seen.drop_repeats(keys)
+        while keys.n:
+            if self.batcher is None:
+                self.spill_if(self.tally.add(take_batch(keys)))
+            elif self.batcher.take(keys):
+                self.spill_if(self.batcher.empty_into(self.tally))
         return 0
 
     cdef inline int spill_if(self, bint is_time) except -1 nogil:

@@ -11,11 +11,16 @@ cdef class Cells:
     cdef Buffer items  # a span of the text for each
     cdef Buffer ends  # for each row, the number of items up to its end
 
-    cdef Spans spans(self, Buffer out, bint by_item) except *
+    cdef Spans spans(self, Buffer out) except *
 
 
 cdef inline const u8* text_of(Cells cells) noexcept nogil:
     return <const u8*>cells.own.data if cells.borrowed is None else cells.borrowed.data
+
+
+cdef inline int lend_text(Cells owner, Cells borrower) except -1:
+    borrower.borrowed = View(owner.own) if owner.borrowed is None else owner.borrowed
+    return 0
 
 
 cdef inline size_t n_rows(Cells cells) noexcept nogil:

@@ -36,12 +36,10 @@ cdef class Cells:
             return self.own
         return to_bytes(bytes_at(self.borrowed.data, self.borrowed.size))
 
-    cdef Spans spans(self, Buffer out, bint by_item) except *:
-        """Return each item, or else each cell that is not null. `out` may come to hold them."""
+    cdef Spans spans(self, Buffer out) except *:
+        """Return the cells that are not null, as spans that `out` holds."""
         cdef Spans items
         cdef size_t row
-        if by_item:
-            return Spans(text_of(self), <const Span*>self.items.data, n_items(self))
         out.size = 0
         for row in range(n_rows(self)):
             items = items_of(self, row)

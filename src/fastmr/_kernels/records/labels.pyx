@@ -6,7 +6,7 @@ from libc.string cimport memchr
 from ..core.base cimport equal, span_bytes
 from ..core.memory cimport Buffer, append_byte, contents, to_str
 from ..scan.filters cimport KeyFilter
-from .cells cimport add_item, end_row, n_rows
+from .cells cimport add_item, append_span, end_row, lend_text, n_rows
 
 from array import array
 
@@ -62,17 +62,25 @@ cdef class Choice:
                 self.is_kept.data[i] = False
         return faults
 
-    def cells(self):
-        """Return the records, with a null in place of each that was not kept."""
+    def cells(self, *, bint in_place):
+        """Return the records, with a null in place of each that was not kept.
+
+        If they are left `in_place`, they suit only a scanner that takes each by itself.
+        """
         if not memchr(self.is_kept.data, False, self.is_kept.size):
             return self.records
         cdef Cells out = Cells()
         cdef Spans items
         cdef size_t row, i
+        if in_place:
+            lend_text(self.records, out)
         with nogil:
             for row in range(self.is_kept.size):
                 items = items_of(self.records, row)
                 for i in range(items.n * self.is_kept.data[row]):
-                    add_item(out, span_bytes(items.text, items.items[i]))
+                    if in_place:
+                        append_span(out.items, items.items[i].start, items.items[i].end)
+                    else:
+                        add_item(out, span_bytes(items.text, items.items[i]))
                 end_row(out)
         return out

@@ -1,4 +1,3 @@
-from ...errors import RowFault
 from ..records.cells import Cells
 from .filters import KeyFilter
 from .scanners import Scanner
@@ -18,4 +17,4 @@ class Fields(Scanner):
         key_filter: KeyFilter | None = None,
         needle: str = "",
     ) -> None: ...
-    def column(self, records: Cells, faults: dict[int, RowFault]) -> Cells: ...
+    def keys_of(self, records: Cells) -> Cells: ...

@@ -4,9 +4,9 @@ cimport cython
 from libc.string cimport memchr
 
 from ..core.base cimport Bytes, Span, Spans, bytes_at, copy_padded, span_bytes, u8, u32
-from ..core.memory cimport Buffer, contents, reserve
+from ..core.memory cimport Buffer, append, contents, reserve
 from ..core.simd cimport ByteSet, byte_set
-from ..records.cells cimport Cells, add_item, append_u32, end_row, items_of, joined, n_rows
+from ..records.cells cimport Cells, append_u32, items_of, lend_text, n_rows, text_of
 from ..records.marks cimport Marked, mark, next_mark
 from .filters cimport KeyFilter
 from .scanners cimport (
@@ -14,7 +14,7 @@ from .scanners cimport (
 )
 from .unicode cimport append_lower
 
-from fastmr.errors import LineFault, RowFault
+from fastmr.errors import LineFault
 
 cdef enum:
     MAX_PICKED = 3  # fields that are quicker to find one by one than to split a line for
@@ -43,7 +43,7 @@ cdef class Fields(LineScanner):
     """Joins the fields in `ranges` into a key, or takes the whole line if there are no ranges.
 
     A range is (first, last), from 1, with None for the end of the line; or it is LAST.
-    Keys are lower-cased here, field by field, and those without the filter's literals are dropped.
+    Keys are lower-cased here, field by field, and those that the filter does not admit are dropped.
     `needle` is text that a line must hold if its key is to pass.
     """
 
@@ -95,24 +95,28 @@ cdef class Fields(LineScanner):
         contiguous = not ranges or len(ranges) == 1 and (are_single or sep)
         self.keys_are_in_text = contiguous and not (lower or quoted or self.separator.size > 1)
 
-    def column(self, Cells records not None, dict faults):
-        """Return a cell with each record's key, or a null. An open quote is added to the faults."""
+    def keys_of(self, Cells records not None):
+        """Return cells with a key for each item that has one. A fault's line is its row."""
         cdef Cells out = Cells()
         cdef Spans items
-        cdef size_t row
-        self.has_records = True
-        for row in range(n_rows(records)):
-            items = items_of(records, row)
-            self.text, self.spans.size, self.keys.size = items.text, 0, 0
-            try:
-                if items.n:
-                    self.scan_line(joined(items))
-            except LineFault as fault:
-                faults.setdefault(row, RowFault(fault.cause, may_skip=False))
-            items = self.found_keys()
-            if items.n:
-                add_item(out, joined(items))
-            end_row(out)
+        cdef size_t row, i
+        self.has_records, self.text = True, text_of(records)
+        self.spans.size = self.keys.size = 0
+        try:
+            with nogil:
+                for row in range(n_rows(records)):
+                    items = items_of(records, row)
+                    for i in range(items.n):
+                        self.scan_line(span_bytes(items.text, items.items[i]))
+                    append_u32(out.ends, self.spans.size // sizeof(Span))
+        except LineFault as fault:
+            fault.line = n_rows(out)
+            raise
+        append(out.items, contents(self.spans))
+        if self.keys_are_in_text:
+            lend_text(records, out)
+        else:
+            append(out.own, contents(self.keys))
         return out
 
     cdef int start(self, Bytes text) except -1 nogil:
@@ -170,13 +174,13 @@ cdef class Fields(LineScanner):
     cdef inline int add_part(self, Bytes line, Span key) except -1 nogil:
         """Add a key that stands in the line as it is."""
         cdef size_t offset = line.data - self.text
-        if self.key_filter is None or self.key_filter.has_literals(span_bytes(line.data, key)):
+        if self.key_filter is None or self.key_filter.admits(span_bytes(line.data, key)):
             add_span(self, offset + key.start, offset + key.end)
         return 0
 
     cdef inline int add_joined(self, size_t start) except -1 nogil:
         """Add the key that has been written to `keys` from `start` on."""
-        if self.key_filter is None or self.key_filter.has_literals(
+        if self.key_filter is None or self.key_filter.admits(
             bytes_at(self.keys.data + start, self.keys.size - start)
         ):
             return add_span(self, start, self.keys.size)

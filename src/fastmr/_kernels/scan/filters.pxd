@@ -20,7 +20,7 @@ cdef class KeyFilter:
     cdef Loops loops
     cdef Buffer folded
 
-    cdef bint has_literals(self, Bytes key) noexcept nogil
+    cdef bint admits(self, Bytes key) noexcept nogil
     cdef int passes(self, Bytes* key) except -1 nogil
     cdef int fold_word(self, Bytes key) except -1 with gil
     cdef Entries refine(self, Entries raw, bint is_grouped)

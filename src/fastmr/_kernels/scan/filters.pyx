@@ -37,13 +37,15 @@ cdef class KeyFilter:
         self.loops = load_loops()
         self.folded = Buffer()
 
-    cdef bint has_literals(self, Bytes key) noexcept nogil:
+    cdef bint admits(self, Bytes key) noexcept nogil:
+        """Say whether a folded key passes the tests that need no Python."""
         cdef Bytes prefix = contents(self.prefix), suffix = contents(self.suffix)
         return (
             key.size >= max(prefix.size, suffix.size)
             and starts_with(key.data, prefix)
             and starts_with(key.data + key.size - suffix.size, suffix)
             and (not self.contains.size or self.loops.find(key, contents(self.contains)) < key.size)
+            and (self.vocabulary is None or self.vocabulary.has(key))
         )
 
     cdef int passes(self, Bytes* key) except -1 nogil:
@@ -55,9 +57,7 @@ cdef class KeyFilter:
         elif self.lower:
             append_lower(self.folded, key[0])
             key[0] = contents(self.folded)
-        if not self.has_literals(key[0]):
-            return False
-        if self.vocabulary is not None and not self.vocabulary.has(key[0]):
+        if not self.admits(key[0]):
             return False
         if self.keep is None:
             return True

@@ -15,7 +15,7 @@ cdef class Step:
 cdef class Stepped(LineScanner):
     """Hands on the keys of `source`, once they have taken a step."""
 
-    cdef readonly Scanner source
+    cdef Scanner source
     cdef Step step
     cdef bint goes_by_line
 

@@ -155,11 +155,10 @@ class FieldKeys(NamedTuple):
             sep=self.sep,
             quoted=self.quoted,
             lower=filters.lower,
-            key_filter=key_filter_of(**filters.literals),
+            key_filter=key_filter_of(vocabulary=filters.known(), **filters.literals),
             needle="" if filters.lower or self.quoted else self._needle(filters),
         )
-        key_filter = key_filter_of(keep=filters.test(not_among(filters.stopwords)))
-        return filters.within_vocabulary(scanner), key_filter
+        return scanner, key_filter_of(keep=filters.test(not_among(filters.stopwords)))
 
     def columns(self, labelling: Labelling, *, has_column: bool) -> tuple[str, ...]:
         if has_column:
@@ -192,7 +191,7 @@ class FieldKeys(NamedTuple):
 
     def counters(self, scanner: Any, label_scanners: list[Fields]) -> dict[str, int]:
         counters = {}
-        for number, fields in enumerate([getattr(scanner, "source", scanner), *label_scanners]):
+        for number, fields in enumerate([scanner, *label_scanners]):
             counters[f"complete {number}"] = fields.n_complete
             counters[f"lacking {number}"] = fields.n_lacking
         return counters

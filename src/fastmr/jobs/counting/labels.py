@@ -89,7 +89,7 @@ class Labelling(NamedTuple):
 
         return Labels(records.further_columns[list(self.names).index(name)], records.rows)
 
-    def chosen(self, records: Records) -> Records:
+    def chosen(self, records: Records, *, in_place: bool = False) -> Records:
         """Make nulls of the records that `where` leaves out, and faults of bad weights."""
         if not records.rows or not (self.where or self.weight is not None):
             return records
@@ -109,7 +109,7 @@ class Labelling(NamedTuple):
             if records.starts_in_row:  # the part that has its start reports it
                 bad_weights.pop(records.rows[0], None)
             faults = bad_weights | faults
-        return records._replace(values=choice.cells(), faults=faults)
+        return records._replace(values=choice.cells(in_place=in_place), faults=faults)
 
 
 def _wanted(value: Any) -> str | re.Pattern[str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ...inputs.reader import Reader, Split
     from ...inputs.records import Records
     from .labels import Labelling
+
+LABELLED_READ_SIZE = 1 << 20  # of lines with labels, whose kernels take little next to a call
 
 
 class Keys(Protocol):
@@ -59,6 +61,16 @@ class Keys(Protocol):
     def counters(self, scanner: Any, label_scanners: list[Fields]) -> dict[str, int]: ...
 
 
+@contextmanager
+def placing_faults(records: Records, reader: Reader) -> Iterator[None]:
+    """Make an error of a kernel's fault, whose line is the number of one of the records."""
+    try:
+        yield
+    except LineFault as fault:
+        place = reader.describe(records.place(fault.line or 0))
+        raise fault.placed(place) from fault.__cause__
+
+
 class CountingTask(NamedTuple):
     """Makes runs of buckets."""
 
@@ -85,16 +97,20 @@ class CountingTask(NamedTuple):
             batcher=(batcher := labelling.batcher()),
         )
         reader = reader_in(workspace, self.input_format, self.cuts, step=self.step)
-        findings = Findings()
+        if label_scanners:
+            reader = reader._replace(step=LABELLED_READ_SIZE)
+        findings, choose = Findings(), partial(self._chosen, label_scanners, reader)
         with keys.running() as counters:
             for split in splits:
                 if split.is_lines(self.input_format) and not labelling.needs_records:
                     self._enter_file(batcher, split.name)
                     reader.read([split], partial(self._feed_lines, counter))
                     continue
-                for records in findings.read(split, reader, partial(self._chosen, label_scanners)):
+                for records in findings.read(split, reader, choose):
                     self._enter_file(batcher, records.origin.start.name)
-                    self._feed_records(counter, records, reader)
+                    if records.rows:
+                        with placing_faults(records, reader):
+                            self._feed_records(counter, scanner, records)
         counter.finish()
         counters["map_input_records"] = counter.n_records
         if batcher:
@@ -105,31 +121,23 @@ class CountingTask(NamedTuple):
         if batcher and self.labelling.by_file:
             batcher.enter_group(name.encode(errors="backslashreplace"))
 
-    def _chosen(self, label_scanners: list[Fields], records: Records) -> Records:
+    def _chosen(self, label_scanners: list[Fields], reader: Reader, records: Records) -> Records:
         if label_scanners and records.rows:
-            cells, faults = cast("Cells", records.values), dict(records.faults)
-            columns = [scanner.column(cells, faults) for scanner in label_scanners]
-            records = records._replace(further_columns=columns, faults=faults)
-        return self.labelling.chosen(records)
+            with placing_faults(records, reader):
+                columns = [each.keys_of(cast("Cells", records.values)) for each in label_scanners]
+            records = records._replace(further_columns=columns)
+        return self.labelling.chosen(records, in_place=self.input_format.consumer == "fields")
 
-    def _feed_records(self, counter: Counter, records: Records, reader: Reader) -> None:
-        if not records.rows:
-            return
-        labelling = self.labelling
+    def _feed_records(self, counter: Counter, scanner: Any, records: Records) -> None:
+        labelling, cells = self.labelling, cast("Cells", records.values)
         groups, weights = (
             None if name is None else labelling.labels(records, name)
             for name in (labelling.by, labelling.weight)
         )
-        try:
-            counter.feed_cells(
-                cast("Cells", records.values),
-                by_item=self.input_format.consumer == "fields",
-                groups=groups,
-                weights=weights,
-            )
-        except LineFault as fault:
-            place = reader.describe(records.place(fault.line or 0))
-            raise fault.placed(place) from fault.__cause__
+        if self.input_format.consumer == "fields":
+            counter.feed_keys(cells, scanner.keys_of(cells), groups, weights)
+        else:
+            counter.feed_cells(cells, groups, weights)
 
     def _feed_lines(self, counter: Counter, _: Split, block: Block) -> int:
         before, data = counter.n_records, block.data

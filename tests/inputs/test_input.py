@@ -449,6 +449,24 @@ def test_a_small_parquet_file_of_long_repeated_cells(layout):
     assert Path("a.tsv").read_text() == f"a\t3000\nword\t{3000 * 20_000}\n"
 
 
+@pytest.mark.parametrize(
+    ("cell", "column"),
+    [({"t": LONG_CELL}, "c.t"), ([{"t": LONG_CELL}], "c.t"), ([LONG_CELL[:1000]] * 100, "c")],
+    ids=["struct", "list of structs", "long list"],
+)
+def test_long_repeated_cells_inside_a_parquet_column(cell, column):
+    cells = pa.array([cell] * 100)
+    pq.write_table(
+        pa.table({"c": pa.chunked_array([pa.nulls(300, cells.type)] + [cells] * 10)}), "a.parquet"
+    )
+    script = f"""
+import fastmr, pyarrow
+print(fastmr.word_count("a.parquet", column="{column}", workers=0).total())
+print(pyarrow.default_memory_pool().max_memory() < 32 << 20)
+"""
+    assert python(script) == f"{1000 * 20_000}\nTrue\n"
+
+
 @linux_only
 def test_load_takes_long_repeated_keys_a_few_at_a_time():
     keys = REPEATS["dictionary"]()

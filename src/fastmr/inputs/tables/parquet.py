@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, Any
 
@@ -12,13 +12,14 @@ from ..blocks import Place
 from ..records import ColumnsSeen, Numbered, Records, checked
 from .arrow import Column, cells_of, has_path
 from .rows import first_step, limit_to
-from .slices import MAX_ROWS, cell_sizes, shared_ranges
+from .slices import MAX_ROWS, cell_sizes, innermost, shared_ranges
 
 if TYPE_CHECKING:
     from ..options import InputFormat
     from ..reader import Split
 
 SHARING_ENCODINGS = {"PLAIN_DICTIONARY", "RLE_DICTIONARY", "DELTA_BYTE_ARRAY"}  # of Parquet
+SAMPLE_ROWS = 256
 BATCH_BYTES = 1 << 20
 MAX_BATCH_BYTES = 1 << 22  # should all the cells of a batch be as long as the longest
 MAX_DICTIONARY_BYTES = 1 << 22  # of a column that is read as a dictionary, which is held whole
@@ -44,7 +45,7 @@ def parquet_records(
             seen = ColumnsSeen(dict.fromkeys(steps, 0), _names_in(schema))
             yield Records.of_objects([], Numbered(place), index)._replace(columns_seen=seen)
         stored = list(dict.fromkeys(name for name, _ in steps.values()))
-        for batch in parquet_batches(file, lambda names: stored if wanted else names, start, end):
+        for batch in _batches(file, stored if wanted else schema.names, start, end):
             if input_format.records == "row":
                 parts = _rows(batch, wanted, place, index)
             else:
@@ -102,10 +103,8 @@ def reporting_damage() -> Iterator[None]:
         raise LineFault(f"it is damaged, or not Parquet ({error})") from None
 
 
-def parquet_batches(
-    file: IO[bytes], choose: Callable[[list[str]], list[str]], start: float, end: float
-) -> Iterator[Any]:
-    """Yield batches of the columns that `choose` picks, between two fractions of the file's rows.
+def _batches(file: IO[bytes], columns: list[str], start: float, end: float) -> Iterator[Any]:
+    """Yield batches of some columns, between two fractions of the file's rows.
 
     Long cells may come as a dictionary, for `row_ranges` to cut up before they are spelt out.
     """
@@ -113,8 +112,8 @@ def parquet_batches(
     options = {"buffer_size": BATCH_BYTES, "pre_buffer": False, "page_checksum_verification": True}
     with reporting_damage():
         plain = pq.ParquetFile(file, **options)
-        columns, metadata = choose(plain.schema_arrow.names), plain.metadata
-        leaves = [i for i in range(metadata.num_columns) if plain.schema.column(i).path in columns]
+        metadata = plain.metadata
+        leaves = list(range(metadata.num_columns))
         encoded = pq.ParquetFile(file, metadata=metadata, read_dictionary=leaves, **options)
         first, last = (int(metadata.num_rows * fraction) for fraction in (start, end))
         group_end = 0
@@ -130,9 +129,9 @@ def parquet_batches(
 def _row_group_batches(plain: Any, encoded: Any, index: int, columns: list[str]) -> Iterator[Any]:
     """Read a row group in batches of bounded size, from one of two readers of the same file.
 
-    The sizes that the file records count a repeated cell only once. So a small column is read by
-    `encoded`, which keeps it as a dictionary, and the batches of a large one are sized for the
-    longest cell that its first row brings along.
+    The sizes that the file records count a repeated cell only once. So small, flat columns are read
+    by `encoded`, which keeps them as dictionaries, and the batches of any others are sized for the
+    longest cell that their first rows bring along.
     """
     group = plain.metadata.row_group(index)
     chunks = map(group.column, range(group.num_columns))
@@ -140,17 +139,39 @@ def _row_group_batches(plain: Any, encoded: Any, index: int, columns: list[str])
     stored_bytes = sum(chunk.total_uncompressed_size for chunk in chunks_read)
     n_rows = min(group.num_rows * BATCH_BYTES // max(stored_bytes, 1), MAX_ROWS) or 1
 
-    def batches(reader: Any, n_rows: int) -> Any:
-        return reader.iter_batches(n_rows, [index], columns, use_threads=False)
+    def batches(reader: Any, n_rows: int, paths: list[str]) -> Any:
+        return reader.iter_batches(n_rows, [index], paths, use_threads=False)
 
-    for chunk in (chunk for chunk in chunks_read if chunk.path_in_schema in columns):
-        if "BYTE_ARRAY" in chunk.physical_type and SHARING_ENCODINGS & set(chunk.encodings):
-            is_delta = any(encoding.startswith("DELTA") for encoding in chunk.encodings)
-            is_encodable = chunk.physical_type == "BYTE_ARRAY" and not is_delta
-            if is_encodable and stored_bytes <= MAX_DICTIONARY_BYTES:
-                yield from batches(encoded, MAX_ROWS)
-                return
-            sample = next(batches(encoded if is_encodable else plain, 1))[chunk.path_in_schema]
-            longest = cell_sizes(getattr(sample, "dictionary", sample)).max(initial=1)
-            n_rows = min(n_rows, MAX_BATCH_BYTES // int(longest) or 1)
-    yield from batches(plain, n_rows)
+    sharing = list(filter(_may_share_cells, chunks_read))
+    is_flat = all(chunk.path_in_schema in columns for chunk in chunks_read)
+    is_small = stored_bytes <= MAX_DICTIONARY_BYTES
+    if sharing and is_flat and is_small and all(map(_is_encodable, chunks_read)):
+        yield from batches(encoded, MAX_ROWS, columns)
+        return
+    for chunk in sharing:
+        reader, n = (encoded, min(n_rows, SAMPLE_ROWS)) if _is_encodable(chunk) else (plain, 1)
+        sizes = _first_sizes(batches(reader, n, [chunk.path_in_schema]))
+        usual_list = sizes.sum() * chunk.num_values // (group.num_rows * len(sizes) or 1)
+        n_rows = min(n_rows, MAX_BATCH_BYTES // int(sizes.max(initial=usual_list or 1)) or 1)
+    yield from batches(plain, n_rows, columns)
+
+
+def _first_sizes(batches: Iterator[Any]) -> Any:
+    """Return the sizes of the cells, or of the dictionary's, in the first batch that has any."""
+    for batch in batches:
+        cells = innermost(batch.column(0))
+        if len(sizes := cell_sizes(getattr(cells, "dictionary", cells))):
+            break
+    return sizes
+
+
+def _may_share_cells(chunk: Any) -> bool:
+    return "BYTE_ARRAY" in chunk.physical_type and bool(SHARING_ENCODINGS & set(chunk.encodings))
+
+
+def _is_encodable(chunk: Any) -> bool:
+    """Say whether a column is safe with the reader that keeps strings as dictionaries."""
+    is_delta = any(encoding.startswith("DELTA") for encoding in chunk.encodings)
+    return "BYTE_ARRAY" not in chunk.physical_type or (
+        chunk.physical_type == "BYTE_ARRAY" and not is_delta
+    )

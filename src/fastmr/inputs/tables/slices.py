@@ -65,6 +65,13 @@ def cell_sizes(array: Any) -> Any:
     return np.full(n, array.type.byte_width if pa.types.is_fixed_size_binary(array.type) else 0)
 
 
+def innermost(array: Any) -> Any:
+    """Return the cells inside any lists and structs, taking the last field of each struct."""
+    while array.type.num_fields:
+        array = array.values if hasattr(array, "values") else array.flatten()[-1]
+    return array
+
+
 def integers_of(array: Any) -> Any:
     """Copy an array of integers to NumPy. Arrow's own conversion would import pandas."""
     import numpy as np

@@ -14,7 +14,7 @@ from collections import deque
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 # Beside the types that pickle writes without asking: None, bool, int, float, str, bytes,
@@ -35,9 +35,9 @@ class ModuleGlobals:
     def __init__(self) -> None:
         self._origin = _INTERPRETER, os.getpid()
         self._waiting = {
-            name: pickled
+            name: _pickled_globals(module)
             for name, module in sys.modules.copy().items()
-            if _is_users(name, module) and (pickled := _plain_globals(module))
+            if _is_users(name, module)
         }
         self._refilled: dict[int, Any] = {}  # containers by their ids
 
@@ -60,10 +60,17 @@ class ModuleGlobals:
         for name in [name for name in self._waiting if name in sys.modules]:
             self._set(sys.modules[name], self._waiting.pop(name, {}))
 
-    def _set(self, module: ModuleType, pickled: dict[str, bytes]) -> None:
+    def _set(self, module: ModuleType, pickled: dict[str, bytes | None]) -> None:
+        """Set a module's globals, but for flags that would keep it from making what it lacks."""
+        own = vars(module)
+        lacks_some = any(
+            data is None and _is_unset(own.get(name)) for name, data in pickled.items()
+        )
+        guards = _guards(module) if lacks_some else set()
         for name, data in pickled.items():
-            old, new = vars(module).get(name), pickle.loads(data)
-            setattr(module, name, old if self._refill(old, new) else new)
+            if data is not None and name not in guards:
+                old, new = own.get(name), pickle.loads(data)
+                setattr(module, name, old if self._refill(old, new) else new)
 
     def _refill(self, old: Any, new: Any) -> bool:
         """Give a container new contents, as a default argument or a class may refer to it too."""
@@ -122,11 +129,32 @@ def _is_users_file(name: str, path: str) -> bool:
     )
 
 
-def _plain_globals(module: ModuleType) -> dict[str, bytes]:
-    pickled = {}
-    for name, value in vars(module).copy().items():
-        if not name.startswith("__") and not callable(value):
-            with suppress(pickle.PicklingError, RecursionError):
-                _PlainPickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
-                pickled[name] = file.getvalue()
-    return pickled
+def _pickled_globals(module: ModuleType) -> dict[str, bytes | None]:
+    """Pickle each global, or give None if it is not plain data."""
+    names = vars(module).copy()
+    return {name: _pickled(value) for name, value in names.items() if not name.startswith("__")}
+
+
+def _pickled(value: object) -> bytes | None:
+    if not callable(value):
+        with suppress(pickle.PicklingError, RecursionError):
+            _PlainPickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+            return file.getvalue()
+    return None
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or (isinstance(value, (dict, list, set)) and not value)
+
+
+def _guards(module: ModuleType) -> set[str]:
+    """Return the flags, such as `is_loaded`, that one function of a module both tests and sets."""
+    import dis
+
+    own, guards = vars(module), set[str]()
+    for function in [value for value in own.values() if type(value) is FunctionType]:
+        if function.__globals__ is own:
+            code = list(dis.get_instructions(function))
+            tested = {each.argval for each in code if each.opname == "LOAD_GLOBAL"}
+            guards |= tested & {each.argval for each in code if each.opname == "STORE_GLOBAL"}
+    return {name for name in guards if isinstance(own.get(name), bool)}

@@ -323,6 +323,26 @@ print(*fastmr.map_reduce(fastmr.texts(["cat"]), mapper, setup=setup, workers={wo
     assert Path("log").read_text() == "imported\n"
 
 
+@pytest.mark.parametrize("unset", ["", "PATTERNS = None", "PATTERNS = []"])
+def test_a_module_that_the_caller_has_loaded_lazily_loads_again_in_a_worker(unset):
+    write("rules.py", f"""
+import re
+is_loaded, IS_STRICT = False, False
+{unset}
+def matches(word):
+    global is_loaded, PATTERNS
+    if not is_loaded:
+        is_loaded, PATTERNS = True, [re.compile("c.t")]
+    return any(pattern.match(word) for pattern in PATTERNS), IS_STRICT
+""")  # fmt: skip
+    script = """
+import fastmr, rules
+rules.IS_STRICT = rules.matches("cot")[0]
+print(*fastmr.map_reduce(fastmr.texts(["cat"]), lambda word: [rules.matches(word)]))
+"""
+    assert python(script) == "(True, True)\n"
+
+
 @pytest.mark.parametrize(
     ("extra", "advice"),
     [

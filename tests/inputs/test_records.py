@@ -286,7 +286,14 @@ def test_the_types_of_parquet(array, column, expected):
 
 @pytest.mark.parametrize(
     "source",
-    [pd.DataFrame({"id": [1]}), pl.DataFrame({"id": [1]}), [("id", "text")], [{"id": 1}], [(1, 2)]],
+    [
+        pd.DataFrame({"id": [1]}),
+        pl.DataFrame({"id": [1]}),
+        [("id", "text")],
+        [{"id": 1}],
+        [(1, 2)],
+        [["id", 1]],
+    ],
 )
 def test_data_as_the_source_points_to_items_and_texts(source):
     with pytest.raises(TypeError, match=r"fastmr\.items.*fastmr\.texts"):

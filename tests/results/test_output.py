@@ -193,7 +193,8 @@ def test_load_refuses_values_that_are_not_counts(name, text):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.csv", "key,count,2020\n", "line 1: the header is not key,count"),
+        ("a.csv", "word,n\na,1\n", r"should be key and count, not \['word', 'n'\]"),
+        ("a.csv", "a,1\nkey,count\nb,2\n", "should be key and count"),
         ("a.tsv", "key\tcount\na\t1\n", "line 1: counts in TSV have no header"),
     ],
 )
@@ -214,6 +215,26 @@ def test_load_refuses_a_null_and_takes_an_empty_string(column):
     for name in ("null.jsonl", "absent.jsonl", "null.parquet"):
         with pytest.raises(fastmr.Error, match=f"{name}, (line|row) 2: this is not a key and"):
             fastmr.load(name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",key,count\n0,a,3\n",
+        "Count\tKey \n3\ta\n",
+        "sep=;\nkey;value;\na;3;\n",
+        "Words\nkey,count\na,3",
+    ],
+)
+def test_load_finds_csv_columns_by_name(text):
+    assert fastmr.load(write("a.csv", text)) == {"a": 3}
+
+
+def test_load_says_what_it_cannot_take():
+    with pytest.raises(fastmr.Error, match=r"line 2: this is not a key and its count: 'b,2'$"):
+        fastmr.load(write("a.tsv", "a\t1\r\nb,2\r\nc\t3"))
+    with open("a.tsv") as file, pytest.raises(TypeError, match="takes a path"):
+        fastmr.load(file)
 
 
 def test_load_finds_parquet_columns_by_name():

@@ -79,7 +79,8 @@ class Sources:
                 for member in members:
                     self._add(member, index)
             except FileNotFoundError:
-                if isinstance(source, tuple) and len(source) == 2:  # more likely a key and a value
+                is_pair = isinstance(source, tuple) and len(source) == 2
+                if is_pair or any(isinstance(member, (int, float)) for member in members):
                     raise _not_a_source(source) from None
                 raise
         elif isinstance(source, HasSplits):

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ...inputs.options import InputFormat
 
 NOT_A_COUNT = "this is not a key and its count"
-CSV_HEADER = rb'(?i)("?group"?[,;])?"?key"?[,;]"?(count|value)"?(?![^\r\n])'
 
 
 class Columns(NamedTuple):
@@ -54,11 +53,18 @@ def format_of(split: Split, reader: Reader) -> InputFormat | None:
 
 
 def _in_csv(split: Split, reader: Reader) -> Columns | None:
-    if (block := next(reader.blocks(split), None)) is None:
+    """Have the reader of tables seek each name that a column may have."""
+    seeking = reader.input_format._replace(
+        format="csv", columns=("key", "count", "value", "group"), has_one_file=False
+    )
+    records = next(split.records(reader._replace(input_format=seeking)), None)
+    if records is None or records.columns_seen is None:
         return None
-    if not (header := re.match(CSV_HEADER, block.data)):
-        raise LineFault("the header is not key,count or group,key,count", 0)
-    return Columns.among([name.decode() for name in re.findall(rb"\w+", header[0].lower())])
+    found, names = records.columns_seen
+    columns = Columns.among(list(found))
+    if not {columns.key, columns.number} <= found.keys():
+        raise _other_columns(names)
+    return columns
 
 
 def _in_json(split: Split, reader: Reader) -> Columns | None:
@@ -89,8 +95,12 @@ def _in_parquet(split: Split, _: Reader) -> Columns:
         if name is None:
             continue
         if names.count(name) != 1:
-            raise LineFault(f"the columns should be key and count, not {brief(names)}")
+            raise _other_columns(names)
         arrow_type = schema.field(name).type
         if not re.fullmatch(rf"null|(dictionary<values=)?(u|large_)?{kind}.*", str(arrow_type)):
             raise LineFault(f"{NOT_A_COUNT}: the column {name!r} holds {arrow_type}")
     return columns
+
+
+def _other_columns(names: list[str]) -> LineFault:
+    return LineFault(f"the columns should be key and count, not {brief(names)}")

@@ -12,7 +12,7 @@ from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
 from ...engine.runs import StoredRun
 from ...engine.shuffle import as_chain, shuffle
-from ...errors import InputError, OptionError
+from ...errors import InputError, OptionError, SourceError, brief
 from ...inputs.options import InputFormat
 from ...inputs.plan import SplitPolicy
 from ...inputs.reader import Reader, Split
@@ -50,6 +50,8 @@ def load(path: Paths, **options: Unpack[Options]) -> Counts | Groups:
 def _flattened(paths: Paths) -> Iterator[str]:
     if isinstance(paths, (str, bytes, os.PathLike)):
         yield os.fsdecode(paths)
+    elif hasattr(paths, "read") or not isinstance(paths, Iterable):
+        raise SourceError(f"load takes a path or a list of them, not {brief(paths, 60)}")
     else:
         for member in paths:
             yield from _flattened(member)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
@@ -14,7 +13,7 @@ from ..._kernels.scan.cuts import count_line_ends
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine.runs import StoredRun
 from ...engine.workspace import Workspace
-from ...errors import InputError, LineFault, RowFault
+from ...errors import InputError, LineFault, RowFault, brief
 from ...inputs.blocks import BOM, Block
 from ...inputs.options import InputFormat
 from ...inputs.reader import Reader, Split
@@ -68,8 +67,10 @@ class LoadTask(NamedTuple):
             if block.follows_bom and self._starts_with_bom_key(split.name, reader):
                 data = memoryview(BOM + data)
             if (position := parser.feed_tsv(data)) is not None:
-                is_header = re.match(rb"key\t(count|value)\s", data[position:])
-                cause = "counts in TSV have no header, and no quotes" if is_header else NOT_A_COUNT
+                line = bytes(data[position : position + 200]).splitlines()[0]
+                cause = f"{NOT_A_COUNT}: {brief(line.decode(errors='replace'), 60)}"
+                if line in (b"key\tcount", b"key\tvalue"):
+                    cause = "counts in TSV have no header, and no quotes"
                 raise LineFault(cause, count_line_ends(data[:position]))
             spill()
             return count_line_ends(data)

@@ -1,10 +1,10 @@
 """Knows which column of a matrix each term has."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_DecodeUTF8
+from cpython.unicode cimport PyUnicode_AsEncodedString, PyUnicode_DecodeUTF8
 
-from ..core.base cimport equal, prefetch, u64
-from ..core.memory cimport Buffer, append, contents, utf8_of
+from ..core.base cimport bytes_at, equal, prefetch, u64
+from ..core.memory cimport Buffer, append, contents
 from ..core.simd cimport BATCH, Link
 from ..core.table cimport (
     Entries, Ref, add_entry, draw_secrets, entry_at, first_ref, hash_key, key_of, next_ref,
@@ -16,6 +16,14 @@ cdef inline str decoded(Bytes term):
     return PyUnicode_DecodeUTF8(<const char*>term.data, term.size, "surrogatepass")
 
 
+cdef Bytes encoded(term, Buffer padded) except *:
+    """Return a term's UTF-8, without leaving a copy of it in the `str`."""
+    cdef bytes utf8 = PyUnicode_AsEncodedString(term, "utf-8", "surrogatepass")
+    padded.size = 0
+    append(padded, bytes_at(utf8, len(utf8)))
+    return contents(padded)
+
+
 cdef class Columns:
     """The base of those that know. They never change, so threads can share them."""
 
@@ -25,9 +33,11 @@ cdef class Columns:
 
 @cython.final
 cdef class Mapped(Columns):
-    """Takes the columns from a dict."""
+    """Takes the columns from a dict. That needs the GIL, so once it is busy it makes a copy."""
 
     cdef object mapping
+    cdef size_t n_asked
+    cdef Terms copy
 
     def __cinit__(self, mapping):
         self.mapping = mapping
@@ -39,12 +49,23 @@ cdef class Mapped(Columns):
         return len(self.mapping)
 
     cdef int find(self, const Bytes* terms, size_t n, u32* out) except -1 nogil:
+        if self.look_up(terms, n, out):
+            return 0
+        return self.copy.find(terms, n, out)
+
+    cdef bint look_up(self, const Bytes* terms, size_t n, u32* out) except -1 with gil:
+        """Find the columns in the dict, or return False if there is a copy."""
         cdef size_t i
-        with gil:
+        if self.copy is None and self.n_asked > <size_t>len(self.mapping) // 16 + BATCH:
+            copy = Terms.of_mapping(self.mapping)
+            if self.copy is None:  # else another thread has been quicker, and is using its own
+                self.copy = copy
+        if self.copy is None:
+            self.n_asked += n
             get, missing = self.mapping.get, NO_COLUMN
             for i in range(n):
                 out[i] = get(decoded(terms[i]), missing)
-        return 0
+        return self.copy is None
 
 
 @cython.final
@@ -56,20 +77,29 @@ cdef class Terms(Columns):
     cdef size_t mask
     cdef u64 secrets[4]
 
-    def __cinit__(self, terms):
+    def __cinit__(self, terms=()):
         cdef Buffer padded = Buffer()
         self.entries, self.links = Entries(), Buffer()
         draw_secrets(self.secrets, 4)
         for term in terms:
-            padded.size = 0
-            append(padded, utf8_of(term))
-            self.add(contents(padded))
+            self.add(encoded(term, padded))
         self.build_index()
+
+    @staticmethod
+    cdef Terms of_mapping(mapping):
+        """Return one that is only good for `find`, since its columns may be in any order."""
+        cdef Terms terms = Terms()
+        cdef Buffer padded = Buffer()
+        for term, column in mapping.items():
+            if isinstance(term, str):
+                add_entry(terms.entries, encoded(term, padded), column)
+        terms.build_index()
+        return terms
 
     @staticmethod
     def merged(Merger merger not None, *, u64 least, u64 most):
         """Return those keys of some runs whose counts add up to at least and at most so much."""
-        cdef Terms terms = Terms(())
+        cdef Terms terms = Terms()
         cdef Group group
         with nogil:
             while merger.next_group(&group):
@@ -80,7 +110,7 @@ cdef class Terms(Columns):
 
     def chosen(self, const unsigned char[:] is_chosen):
         """Return some of the terms, given a truth value for each."""
-        cdef Terms terms = Terms(())
+        cdef Terms terms = Terms()
         cdef Ref ref = first_ref(self.entries)
         cdef size_t column
         for column in range(self.entries.n_entries):

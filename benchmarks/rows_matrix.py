@@ -5,9 +5,11 @@ from rows import Row
 
 
 def against_scikit_learn(title, job, target):
-    command = f"python $BENCHMARKS/matrix_peers.py {{}} {job} $OUT $IN".format
-    peers = {"scikit-learn": command("scikit-learn")}
-    return Row(title, corpora.documents, command("fastmr"), peers, target)
+    ours, theirs = (
+        f"python $BENCHMARKS/matrix_peers.py {module} {job} $OUT $IN"
+        for module in ("fastmr", "scikit-learn")
+    )
+    return Row(title, corpora.documents, ours, {"scikit-learn": theirs}, target)
 
 
 ROWS = {

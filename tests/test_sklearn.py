@@ -27,7 +27,7 @@ DOCUMENTS = ["The cat sat", "the dog sat down", "A cat, a CAT!", "dog eat dog"]
 PATTERNS = [
     r"(?u)\b\w+\b", r"\S+", r"[^,]+", r"\w*", r"a(\w+)", r"a(\w*)", r"(a)|b", r"(?:(a)|b)+",
     r"(a)(b)", r"^.|.$", r"(?m)^\w", r"(?s).", r"\s+", r"[A-Z]+", r"(?i)A\w", r"(\w)\1",
-    r"\b", r"(?=(\w\w))", r'"([^"]+)"', r"(?<=a )\w+", r"\n", "",
+    r"\b", r"(?=(\w\w))", r'"([^"]+)"', r"(?<=a )\w+", r"\n", "", r"(?:a)(b*)", r"(?i:a)(b)?",
 ]  # fmt: skip
 
 atoms = st.sampled_from([*ATOMS, " the ", " ab ", " AB ", " ing ", "ΟΔΟΣ ", "Ⱥ", "K", "𐐀"])
@@ -56,7 +56,7 @@ of_columns = {
     "max_features": st.integers(1, 20),
     "vocabulary": st.lists(terms, min_size=1, unique=True) | st.just({"the": 1, "ab": 0}),
     "binary": st.booleans(),
-    "dtype": st.sampled_from([np.float32, np.int8, bool]),
+    "dtype": st.sampled_from([np.float32, np.int8, bool, None]),
 }
 of_weights = {
     "norm": st.sampled_from(["l1", None]),

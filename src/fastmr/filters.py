@@ -72,8 +72,8 @@ class Filters(NamedTuple):
 
     def key_filter(self) -> KeyFilter | None:
         """Return a kernel that applies all the filters to whole keys, or None if there are none."""
-        keep = self.test(not_among(self.stopwords))
-        return key_filter_of(lower=self.lower, keep=keep, vocabulary=self.known(), **self.required)
+        tests = {"stopwords": self.stopwords, "vocabulary": self.known(), "keep": self.test()}
+        return key_filter_of(lower=self.lower, **tests, **self.required)
 
     def known(self) -> Vocabulary | None:
         """Return a kernel that has the vocabulary, if there is one."""
@@ -101,10 +101,6 @@ def all_of(*maybe_tests: Callable[[str], Any] | None) -> Callable[[str], Any] | 
     if len(tests) > 1:
         return lambda key: all(test(key) for test in tests)
     return tests[0] if tests else None
-
-
-def not_among(words: frozenset[str]) -> Callable[[str], bool] | None:
-    return (lambda word: word not in words) if words else None
 
 
 def key_filter_of(**steps: Any) -> KeyFilter | None:

@@ -13,6 +13,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from . import extras
 
 extras.need("sklearn")
@@ -54,6 +56,12 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
         """Keep the kernels out of a pickle, which may outlive them."""
         return {name: _as_dict(value) for name, value in super().__getstate__().items()}
 
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """Return the term of each column."""
+        if isinstance(terms := vars(self).get("vocabulary_"), Terms):
+            return np.fromiter(terms, object, len(terms))
+        return super().get_feature_names_out(input_features)
+
     def _check_vocabulary(self) -> None:
         if not isinstance(vars(self).get("vocabulary_"), Terms):
             super()._check_vocabulary()
@@ -61,7 +69,9 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
     def _count_vocab(self, raw_documents: Iterable[Any], fixed_vocab: bool) -> tuple[Any, Any]:
         """Return the vocabulary and the matrix. A new vocabulary is sorted and limited already."""
         vocabulary = vars(self)["vocabulary_"] if fixed_vocab else None
-        columns = vocabulary if isinstance(vocabulary, Terms | None) else Mapped(vocabulary)
+        columns = (
+            vocabulary if vocabulary is None or type(vocabulary) is Terms else Mapped(vocabulary)
+        )
         n_threads = _n_threads()
         analyze = self.build_analyzer()  # which also checks the parameters
         bands: list[Band] | None
@@ -74,7 +84,7 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
         if bands is None:
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
         if columns is not None:
-            return vocabulary, stacking.stacked(bands, len(columns), self.dtype, n_threads)
+            return vocabulary, self._stacked(bands, columns, n_threads)
         return self._fit_columns(bands, n_threads)
 
     def _words(self) -> documents.Words | None:
@@ -129,13 +139,17 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
             raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
         limits = DocumentLimits(self.min_df, self.max_df)
         terms = stacking.share_columns(bands, limits, n_threads)
-        matrix = stacking.stacked(bands, len(terms), self.dtype, n_threads)
+        matrix = self._stacked(bands, terms, n_threads)
         if self.max_features is not None and len(terms) > self.max_features:
             if self.binary:
                 matrix.data.fill(1)
             commonest = (-stacking.totals_of(matrix)).argsort()  # scikit-learn's sort, for its ties
             matrix, terms = stacking.with_columns(matrix, terms, commonest[: self.max_features])
         return terms, matrix
+
+    def _stacked(self, bands: list[Band], columns: Columns, n_threads: int) -> Any:
+        dtype = "intc" if self.dtype is None else self.dtype
+        return stacking.stacked(bands, len(columns), dtype, n_threads)
 
     def _sort_features(self, X: Any, vocabulary: Any) -> Any:
         return X if isinstance(vocabulary, Terms) else super()._sort_features(X, vocabulary)

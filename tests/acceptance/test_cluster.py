@@ -55,6 +55,12 @@ def client(dask):
 
 
 class TestCluster:
+    def test_a_matrix_is_as_a_local_one(self, client):
+        path = write("a.txt", TEXT)
+        matrix, terms = fastmr.term_matrix(path, min_df=2, cluster=client, chunk_size=200_000)
+        local, local_terms = fastmr.term_matrix(path, min_df=2)
+        assert (terms, (matrix != local).nnz) == (local_terms, 0)
+
     def test_results_are_worked_on_as_local_ones_are(self, client):
         rows = "".join(f"{len(key) % 3},{key},{n}\n" for key, n in EXPECTED.items())
         path = os.path.abspath(write("a.csv", f"group,key,count\n{rows}"))

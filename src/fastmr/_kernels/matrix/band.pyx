@@ -2,7 +2,7 @@
 
 cimport cython
 
-from ..core.base cimport Bytes, bytes_at, u32
+from ..core.base cimport Bytes, bytes_at, put_varint, take_varint, u8, u32
 from ..core.memory cimport append, contents, reserve
 from ..core.simd cimport BATCH
 from ..runs.run cimport Cursor, Record, Run, RunWriter, advance, put_record
@@ -49,7 +49,19 @@ cdef class Band:
 
     @property
     def n_cells(self):
-        return self.counts.size // sizeof(u32)
+        return self.columns.size // sizeof(u32)
+
+    def arrays(self):
+        """Return the ends, the columns and the counts, all as 32-bit numbers."""
+        cdef Buffer wide = Buffer()
+        cdef u32* out = <u32*>reserve(wide, self.columns.size)
+        cdef const u8* counts = self.counts.data
+        cdef size_t i
+        wide.size = self.columns.size
+        with nogil:
+            for i in range(wide.size // sizeof(u32)):
+                out[i] = take_varint(&counts)
+        return self.ends, self.columns, wide
 
     def renumber(self, Columns final not None):
         """Trade its own columns for the final ones, which are in order too but may be fewer."""
@@ -57,17 +69,21 @@ cdef class Band:
         cdef const u32* new_columns = <const u32*>numbers.data
         cdef u32* ends = <u32*>self.ends.data
         cdef u32* columns = <u32*>self.columns.data
-        cdef u32* counts = <u32*>self.counts.data
+        cdef const u8* counts = self.counts.data
+        cdef u8* kept_counts = self.counts.data
+        cdef u8* after
         cdef size_t row, i, start = 0, n_kept = 0
         cdef u32 column
         with nogil:
             for row in range(self.ends.size // sizeof(u32)):
                 for i in range(start, ends[row]):
-                    column = new_columns[columns[i]]
-                    columns[n_kept], counts[n_kept] = column, counts[i]
+                    column = columns[n_kept] = new_columns[columns[i]]
+                    after = put_varint(kept_counts, take_varint(&counts))
+                    kept_counts += (after - kept_counts) * (column != NO_COLUMN)
                     n_kept += column != NO_COLUMN
                 start, ends[row] = ends[row], n_kept
-        self.columns.size = self.counts.size = n_kept * sizeof(u32)
+        self.columns.size = n_kept * sizeof(u32)
+        self.counts.size = kept_counts - self.counts.data
         self.terms = Buffer()
 
 

@@ -9,7 +9,7 @@ from ..core.simd cimport BATCH, Link
 from ..core.table cimport (
     Entries, Ref, add_entry, draw_secrets, entry_at, first_ref, hash_key, key_of, next_ref,
 )
-from ..runs.merge cimport Group, Merger
+from ..runs.run cimport Cursor, Record, Run, advance
 
 
 cdef inline str decoded(Bytes term):
@@ -97,15 +97,23 @@ cdef class Terms(Columns):
         return terms
 
     @staticmethod
-    def merged(Merger merger not None, *, u64 least, u64 most):
-        """Return those keys of some runs whose counts add up to at least and at most so much."""
+    def taken_from(list runs, *, u64 most):
+        """Return the keys of runs that follow one another, but for those with a count over `most`.
+
+        It empties the list as it goes, which frees them.
+        """
         cdef Terms terms = Terms()
-        cdef Group group
-        with nogil:
-            while merger.next_group(&group):
-                if least <= group.count <= most:
-                    terms.add(group.key)
-            terms.build_index()
+        cdef Cursor cursor
+        cdef Record record
+        cdef Run run
+        while runs:
+            run = Run(runs.pop(0))
+            cursor = run.cursor()
+            while advance(&cursor, &record):
+                if record.count <= most:
+                    terms.add(record.key)
+        run = None
+        terms.build_index()
         return terms
 
     def chosen(self, const unsigned char[:] is_chosen):

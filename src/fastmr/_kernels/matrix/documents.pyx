@@ -23,6 +23,7 @@ ctypedef fused Unit:  # of a string, as CPython stores it
     u32
 
 cdef enum:
+    MAX_CHARACTERS = 1 << 28  # well within the 32 bits of a span
     STRETCH = 2048  # characters that are converted together
     STAND_IN = 0xFF  # for a character outside ASCII
     UNKNOWN = 0
@@ -46,6 +47,8 @@ def cells_of(texts, size_t size, *, bint lower):
         n, n_characters = n + 1, n_characters + PyUnicode_GetLength(string) + 1
         if n_characters >= size:
             break
+    if n_characters > MAX_CHARACTERS:
+        raise OverflowError("a string is too long for a cell")
     with nogil:
         for i in range(n):
             start = out.own.size

@@ -6,7 +6,7 @@ as one: by column, and then back into its rows.
 
 from libc.string cimport memset
 
-from ..core.base cimport highest_bit, prefetch
+from ..core.base cimport highest_bit, load64, prefetch, put_varint
 from ..core.memory cimport reserve
 from ..core.table cimport entry_at
 from .columns cimport NO_COLUMN
@@ -15,6 +15,7 @@ cdef enum:
     MAX_BITS = 11  # of the digit, in one pass
     BLOCK = 1 << 13  # cells that stay in the cache
     FETCH_AHEAD = 16
+    MAX_VARINT = 5  # bytes, for a count
     COLUMN = 0
     ROW = 1
 
@@ -33,7 +34,6 @@ cdef Band ordered(Unordered rows, size_t n_columns):
     with nogil:
         if rows.n_rows:
             reserve(band.columns, rows.ends[rows.n_rows - 1] * sizeof(u32))
-            reserve(band.counts, rows.ends[rows.n_rows - 1] * sizeof(u32))
         reserve(band.ends, rows.n_rows * sizeof(u32))
         while first < rows.n_rows:
             last, n = first, min(rows.n_rows, first + (1 << MAX_BITS))
@@ -96,23 +96,21 @@ cdef inline void distribute(
         place[0] += 1
 
 
-cdef void add_rows(Band band, const Item* items, size_t n, size_t n_rows) noexcept nogil:
-    """Append rows to a band that has room for them."""
+cdef int add_rows(Band band, const Item* items, size_t n, size_t n_rows) except -1 nogil:
+    """Append rows to a band that has room for their ends and their columns."""
     cdef u32* columns = <u32*>band.columns.data
-    cdef u32* counts = <u32*>band.counts.data
+    cdef u8* counts = reserve(band.counts, n * MAX_VARINT)
     cdef u32* ends = <u32*>(band.ends.data + band.ends.size)
-    cdef size_t row, i = 0, n_cells = band.counts.size // sizeof(u32)
-    cdef u32 column
+    cdef size_t row, i = 0, n_cells = band.columns.size // sizeof(u32)
+    cdef Item first
     for row in range(n_rows):
-        column = NO_COLUMN
         while i < n and items[i].place[ROW] == row:
-            if items[i].place[COLUMN] == column:
-                counts[n_cells - 1] += items[i].count
-            else:
-                column = items[i].place[COLUMN]
-                columns[n_cells], counts[n_cells] = column, items[i].count
-                n_cells += 1
-            i += 1
+            first, i = items[i], i + 1
+            while i < n and load64(items[i].place) == load64(first.place):
+                first.count, i = first.count + items[i].count, i + 1
+            columns[n_cells], counts = first.place[COLUMN], put_varint(counts, first.count)
+            n_cells += 1
         ends[row] = n_cells
     band.ends.size += n_rows * sizeof(u32)
-    band.columns.size = band.counts.size = n_cells * sizeof(u32)
+    band.columns.size, band.counts.size = n_cells * sizeof(u32), counts - band.counts.data
+    return 0

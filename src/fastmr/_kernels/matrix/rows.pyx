@@ -25,6 +25,7 @@ from fastmr.errors import LineFault
 
 cdef enum:
     FETCH_AHEAD = 16
+    MAX_BYTES = 20 << 20  # a larger band has fewer new terms for each row, but misses the cache
 
 
 @cython.final
@@ -45,10 +46,10 @@ cdef class Rows:
         self.keys, self.folded, self.sorter = Table(), Entries(), Sorter()
         self.cells, self.ends = Buffer(), Buffer()
 
-    @property
-    def footprint(self):
-        """About the bytes that it would need for a band to be taken now."""
-        return self.keys.needs(0) + self.keys.links.size + self.cells.size + self.ends.size
+    def is_full(self, size_t budget=MAX_BYTES):
+        """Say whether it is time to take a band."""
+        cdef size_t n_bytes = self.keys.needs(0) + self.cells.size + self.ends.size
+        return n_bytes > min(budget, <size_t>MAX_BYTES)
 
     def feed(self, Cells records not None):
         """Add a row for each record. A fault is given its row as its line."""

@@ -15,6 +15,7 @@ cdef class KeyFilter:
     cdef Buffer suffix
     cdef Buffer contains
     cdef Vocabulary vocabulary
+    cdef Vocabulary stopwords
     cdef object keep
     cdef bint may_drop
     cdef Loops loops

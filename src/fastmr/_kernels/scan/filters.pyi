@@ -12,5 +12,6 @@ class KeyFilter:
         suffix: str = "",
         contains: str = "",
         vocabulary: Vocabulary | None = None,
+        stopwords: frozenset[str] = ...,
         keep: Callable[[str], object] | None = None,
     ) -> None: ...

@@ -17,6 +17,10 @@ cdef inline bint starts_with(const u8* text, Bytes start) noexcept nogil:
     return not start.size or equal(bytes_at(text, start.size), start)
 
 
+cdef bint is_kept_by(keep, Bytes key) except -1 with gil:
+    return bool(keep(to_str(key)))
+
+
 @cython.final
 cdef class KeyFilter:
     """Folds keys and chooses among them, taking the steps in the order of its arguments.
@@ -26,11 +30,12 @@ cdef class KeyFilter:
 
     def __cinit__(
         self, *, lower=False, normalize=False, prefix="", suffix="", contains="",
-        vocabulary=None, keep=None,
+        vocabulary=None, stopwords=(), keep=None,
     ):
         self.lower, self.normalize, self.keep = lower, normalize, keep
         self.vocabulary = vocabulary
-        self.may_drop = bool(prefix or suffix or contains or vocabulary or keep)
+        self.stopwords = Vocabulary(stopwords) if stopwords else None
+        self.may_drop = bool(prefix or suffix or contains or vocabulary or stopwords or keep)
         self.prefix = Buffer(prefix.encode())
         self.suffix = Buffer(suffix.encode())
         self.contains = Buffer(contains.encode())
@@ -59,10 +64,9 @@ cdef class KeyFilter:
             key[0] = contents(self.folded)
         if not self.admits(key[0]):
             return False
-        if self.keep is None:
-            return True
-        with gil:
-            return bool(self.keep(to_str(key[0])))
+        if self.stopwords is not None and self.stopwords.has(key[0]):
+            return False
+        return self.keep is None or is_kept_by(self.keep, key[0])
 
     cdef int fold_word(self, Bytes key) except -1 with gil:
         cdef str word = normalize_word(to_str(key).lower() if self.lower else to_str(key))

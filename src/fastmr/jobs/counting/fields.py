@@ -11,7 +11,7 @@ from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
 from ...engine.runs import StoredRun
 from ...errors import InputError, OptionError, brief
-from ...filters import Filters, checked_text, key_filter_of, not_among
+from ...filters import Filters, checked_text, key_filter_of
 from .job import CountingJob, CountOptions
 from .labels import Labelling, Name
 
@@ -158,7 +158,7 @@ class FieldKeys(NamedTuple):
             key_filter=key_filter_of(vocabulary=filters.known(), **filters.literals),
             needle="" if filters.lower or self.quoted else self._needle(filters),
         )
-        return scanner, key_filter_of(keep=filters.test(not_among(filters.stopwords)))
+        return scanner, key_filter_of(stopwords=filters.stopwords, keep=filters.test())
 
     def columns(self, labelling: Labelling, *, has_column: bool) -> tuple[str, ...]:
         if has_column:

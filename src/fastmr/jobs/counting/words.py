@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import OptionError, brief, whole_number
-from ...filters import Filters, all_of, key_filter_of, not_among
+from ...filters import Filters, key_filter_of
 from .job import CountingJob, CountOptions
 from .labels import Labelling
 from .tokenizers import Tokenizer, UserFunction, choose_tokenizer
@@ -125,20 +125,23 @@ class WordKeys(NamedTuple):
         tokenizer, scanner = self.tokenizer, self.tokenizer.scanner()
         filters = self.spelled(filters)
         folding = {"lower": filters.lower, "normalize": tokenizer.normalizes}
-        is_token = all_of(tokenizer.keep, not_among(filters.stopwords))
+        stopwords, is_token = filters.stopwords, tokenizer.keep
         if self.most > 1:
             from ..._kernels.scan.ngrams import Ngrams
 
-            refiner, is_token = _refiner(keep=is_token, **folding), None
+            refiner = _refiner(stopwords=stopwords, keep=is_token, **folding)
             scanner = Ngrams(scanner, refiner, least=self.least, most=self.most)
+            stopwords, is_token = frozenset(), None
         elif not folds_first and filters.vocabulary is None:
-            keep = filters.test(is_token)
-            return scanner, key_filter_of(keep=keep, **folding, **filters.required)
+            tests = {"stopwords": stopwords, "keep": filters.test(is_token)}
+            return scanner, key_filter_of(**folding, **tests, **filters.required)
         elif refiner := _refiner(**folding):
             from ..._kernels.scan.steps import Stepped
 
             scanner = Stepped(scanner, refiner)
-        key_filter = key_filter_of(keep=filters.test(is_token), **filters.required)
+        key_filter = key_filter_of(
+            stopwords=stopwords, keep=filters.test(is_token), **filters.required
+        )
         return filters.within_vocabulary(scanner), key_filter
 
     def columns(self, labelling: Labelling, *, has_column: bool) -> tuple[str, ...]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 from operator import length_hint
 from typing import Any, NamedTuple
 
@@ -22,11 +23,14 @@ from ..base import READ_SIZE
 from ..counting.pattern_tokenizer import PatternTokenizer
 from ..counting.tokenizers import UserFunction
 from ..counting.words import WordKeys
-from .threads import in_threads, task_size
+from .threads import in_threads
 
 Analyzer = Callable[[Any], Iterable[str]]
 
-MAX_KEPT_SIZE = 1 << 16  # of a task whose kernels are kept for later calls
+# Characters in a task. A large one has fewer new terms for each.
+FIRST_SIZE = 1 << 19
+MAX_SIZE = 12 << 20
+MAX_KEPT_SIZE = 1 << 14  # up to which its kernels are kept for later calls
 # Seconds of an analyzer's work.
 TRIAL = 0.1  # from which the rest is estimated
 TASK = 0.5
@@ -54,30 +58,31 @@ class Words(NamedTuple):
     def bands(
         self, texts: Iterable[Any], columns: Columns | None, analyze: Analyzer, n_threads: int
     ) -> list[Band]:
-        """Count in threads. `analyze` does the same in Python, for what is not valid text."""
+        """Count in threads. `analyze` does the same in Python, for what the kernels refuse."""
         idle: list[Rows] = []
 
-        def band_of(work: Documents) -> Band:
+        def bands_of(work: Documents) -> list[Band]:
             spare = _kept_kernels(self) if work.size <= MAX_KEPT_SIZE else idle
+            rest, bands = iter(work.documents), []
             try:
-                rows = spare.pop()
-            except IndexError:
-                rows = self._rows()
-            rest = iter(work.documents)
-            try:
+                rows = self._rows(spare)
                 while cells := cells_of(rest, READ_SIZE, lower=self.lower):
+                    if rows.is_full():
+                        bands.append(rows.take_band(columns))
                     rows.feed(cells)
-            except (TypeError, UnicodeEncodeError):
+            except (OverflowError, TypeError, UnicodeEncodeError):
                 pass
             else:
-                band = rows.take_band(columns)
+                bands.append(rows.take_band(columns))
                 spare.append(rows)
-                return band
-            return _analyzed(analyze, work.documents, columns)
+                return bands
+            return [_analyzed(analyze, work.documents, columns)]
 
-        return list(in_threads(band_of, _in_tasks(texts, n_threads), n_threads))
+        return list(chain(*in_threads(bands_of, _in_tasks(texts, n_threads), n_threads)))
 
-    def _rows(self) -> Rows:
+    def _rows(self, spare: list[Rows]) -> Rows:
+        with suppress(IndexError):
+            return spare.pop()
         keys = WordKeys(PatternTokenizer(re.compile(self.pattern)), *self.ngrams)
         return Rows(*keys.kernels(Filters.of()._replace(stopwords=self.stopwords)))
 
@@ -100,18 +105,18 @@ def finds_no_empty_token(pattern: str) -> bool:
 
 def _in_tasks(texts: Iterable[Any], n_threads: int) -> Iterator[Documents]:
     """Take texts in ever larger steps, since a Python loop over short ones would be slow."""
-    rest, n_before, n = iter(texts), 0, 16
-    while True:
-        documents, size, wanted = list[Any](), 0, task_size(n_before, n_threads)
-        while size < wanted and (step := list(islice(rest, n))):
-            step_size = len(step) + sum(map(length_hint, step))
-            documents += step
-            size += step_size
-            n = max(1, min(2 * n, n * READ_SIZE // step_size, 4096))
-        if not documents:
-            return
+    rest, n, wanted = iter(texts), 16, FIRST_SIZE
+    documents, size, n_before = [], 0, 0
+    while step := list(islice(rest, n)):
+        documents += step
+        size += (step_size := len(step) + sum(map(length_hint, step)))
+        n = max(1, min(2 * n, n * READ_SIZE // step_size, 4096))
+        if size >= wanted:
+            yield Documents(documents, size)
+            documents, size, n_before = [], 0, n_before + size
+            wanted = min(max(FIRST_SIZE, n_before // n_threads), MAX_SIZE)
+    if documents:
         yield Documents(documents, size)
-        n_before += size
 
 
 def analyzed_bands(

@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from ...inputs.records import Records
     from ...inputs.sources import Source
 
-MAX_BAND_BYTES = 32 << 20  # a larger one has fewer new terms for each row, but misses the cache
 MAX_SPLIT_BYTES = 16 << 20
 
 
@@ -162,7 +161,7 @@ class MatrixTask(NamedTuple):
             for split in splits:
                 for records in findings.read(split, reader, self.labelling.chosen):
                     _feed(rows, records, reader)
-                    if rows.footprint > min(workspace.budget // 3, MAX_BAND_BYTES):
+                    if rows.is_full(workspace.budget // 3):
                         runs.append(workspace.write_run(rows.take_band(self.terms).write))
             runs.append(workspace.write_run(rows.take_band(self.terms).write))
         return Outcome(runs, {}, findings)

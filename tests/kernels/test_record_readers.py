@@ -201,7 +201,7 @@ def test_the_csv_parser_agrees_with_python(parts, level):
     (cells,), *rest = parser.columns(block, [1], 2)
     assert (bytes(rest[0]), rest[1]) == (bytes(starts), faults)
     strings = [NoRecord if row is NoRecord else row["b"] or NoRecord for row in rows]
-    assert cells.copy(0, 999).strings() == strings
+    assert cells.copy(0, 999, repairs=True).strings() == strings
     for in_quotes in (False, True):
         cut = parser.last_cut(block, in_quotes=in_quotes)
         assert cut is None or block[cut - 1] in b"\r\n"

@@ -1,6 +1,6 @@
 cimport cython
 
-from ..core.base cimport Span, Spans, u8, u64
+from ..core.base cimport Span, Spans, u64
 from ..core.memory cimport Buffer
 from ..core.table cimport Table
 
@@ -14,5 +14,5 @@ cdef class Seen:
 
     cdef int next_record(self) except -1 nogil
     cdef int drop_repeats(self, Spans* keys) except -1 nogil
-    cdef void try_slots(self, Spans keys, u8* verdicts) noexcept nogil
+    cdef Span* try_slots(self, Spans keys, Span* kept) except NULL nogil
     cdef Span* try_others(self, Spans keys, Span* kept) except NULL nogil

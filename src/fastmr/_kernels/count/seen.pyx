@@ -8,9 +8,6 @@ from ..core.simd cimport BATCH, take_batch
 from ..core.table cimport Entry, Ref, entry_at
 
 cdef enum:
-    REPEATED, NEW, HOMELESS  # what a key's slot says of it
-
-cdef enum:
     SLOT_KEY = 16  # bytes
     SLOT_BITS = 12
     MAX_OTHER_BYTES = 1 << 16  # so that the table stays in the cache
@@ -45,42 +42,39 @@ cdef class Seen:
 
     cdef int drop_repeats(self, Spans* keys) except -1 nogil:
         """Leave the keys that are new, in any order. They stay valid until the next call."""
-        cdef Span homeless[BATCH]
         cdef Span* first = <Span*>reserve(self.spans, keys.n * sizeof(Span))
         cdef Span* end = first
-        cdef u8 verdicts[BATCH]
-        cdef Spans batch
-        cdef size_t i, n_homeless
         while keys.n:
-            batch, n_homeless = take_batch(keys), 0
-            self.try_slots(batch, verdicts)
-            for i in range(batch.n):
-                end[0] = homeless[n_homeless] = batch.items[i]
-                end, n_homeless = end + (verdicts[i] & NEW), n_homeless + verdicts[i] // HOMELESS
-            if n_homeless:
-                end = self.try_others(Spans(keys.text, &homeless[0], n_homeless), end)
+            end = self.try_slots(take_batch(keys), end)
         keys.items, keys.n = first, end - first
         return 0
 
-    cdef void try_slots(self, Spans keys, u8* verdicts) noexcept nogil:
-        """Judge each key. This takes no branch, and no address depends on what a slot holds."""
+    cdef Span* try_slots(self, Spans keys, Span* kept) except NULL nogil:
+        """Write the new keys of a batch, and return their end. Only a homeless one branches."""
+        cdef Span homeless[BATCH]
         cdef Slot* slots = <Slot*>self.slots.data
         cdef Slot* slot
         cdef Bytes key
         cdef const u8* mask
-        cdef u64 a, b, is_short, is_new, record = self.record
-        cdef size_t i
+        cdef u64 a, b, is_new, record = self.record
+        cdef size_t i, n_homeless = 0
         for i in range(keys.n):
             key = span_bytes(keys.text, keys.items[i])
-            is_short, mask = key.size <= SLOT_KEY, first_bytes(min(key.size, <size_t>SLOT_KEY))
-            # UTF-8 has no byte 0xFF, so once the bytes are inverted, zeros show where a key ends.
-            a, b = ~load64(key.data) & load64(mask), ~load64(key.data + 8) & load64(mask + 8)
-            slot = slots + ((a + 3 * b) * <u64>0x9E3779B97F4A7C15 >> 64 - SLOT_BITS)
-            is_new = is_short & (slot.record != record)
-            a, b = a ^ slot.a, b ^ slot.b
-            verdicts[i] = is_new + HOMELESS * (1 - (is_new | is_short & ((a | b) == 0)))
-            slot.a, slot.b = slot.a ^ a & -is_new, slot.b ^ b & -is_new
-            slot.record ^= (slot.record ^ record) & -is_new
+            if key.size <= SLOT_KEY:
+                # UTF-8 has no byte 0xFF, so once the bytes are inverted, zeros show their end.
+                mask = first_bytes(key.size)
+                a, b = ~load64(key.data) & load64(mask), ~load64(key.data + 8) & load64(mask + 8)
+                slot = slots + ((a + 3 * b) * <u64>0x9E3779B97F4A7C15 >> 64 - SLOT_BITS)
+                is_new = slot.record != record
+                if not (a ^ slot.a | b ^ slot.b) & is_new - 1:
+                    slot.a, slot.b, slot.record, kept[0] = a, b, record, keys.items[i]
+                    kept += is_new
+                    continue
+            homeless[n_homeless] = keys.items[i]
+            n_homeless += 1
+        if n_homeless:
+            return self.try_others(Spans(keys.text, &homeless[0], n_homeless), kept)
+        return kept
 
     cdef Span* try_others(self, Spans keys, Span* kept) except NULL nogil:
         cdef Ref refs[BATCH]

@@ -3,7 +3,7 @@
 cimport cython
 from libc.string cimport memchr, memcpy
 
-from ..core.base cimport Bytes, bytes_at, copy_padded, has_any, u8, u32
+from ..core.base cimport Bytes, bytes_at, copy_padded, has_any, u8, u32, u64
 from ..core.memory cimport Buffer, append_byte, append_padded, contents, reserve, to_str
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
 from ..objects.encoded cimport NONE
@@ -84,10 +84,9 @@ cdef class Renderer:
         cdef Buffer out = room_for(run)
         cdef Cursor cursor = run.cursor()
         cdef Record record
-        cdef u8* digits = reserve(self.digits, LINE_OVERHEAD)
         with nogil:
             while advance(&cursor, &record):
-                self.put_line(out, Cell(record.key, True), count_cell(digits, record), True)
+                self.put_count(out, record.key, record.count)
         return self.checked(out, run.n_records)
 
     def groups(self, Run run not None):
@@ -96,16 +95,13 @@ cdef class Renderer:
         cdef Cursor cursor = run.cursor()
         cdef Record record
         cdef Bytes prefix = bytes_at(NULL, 0)
-        cdef Cell key
-        cdef u8* digits = reserve(self.digits, LINE_OVERHEAD)
         with nogil:
             while advance(&cursor, &record):
                 if enters_group(record.key, &prefix):
                     set_to_group(group, prefix)
                     self.set_head(contents(group))
                 append_padded(out, contents(self.head))
-                key = Cell(without_prefix(record.key, prefix), True)
-                self.put_line(out, key, count_cell(digits, record), True)
+                self.put_count(out, without_prefix(record.key, prefix), record.count)
         return self.checked(out, run.n_records)
 
     def pairs(self, Run run not None, describe):
@@ -125,7 +121,7 @@ cdef class Renderer:
                 append_padded(out, key.bytes)
                 append_byte(out, b"\n")
             else:
-                self.put_line(out, key, value_cell(value_text, pair, describe), False)
+                self.put_line(out, key, value_cell(value_text, pair, describe))
         return self.checked(out, run.n_records)
 
     cdef Buffer checked(self, Buffer lines, size_t n_lines):
@@ -156,9 +152,21 @@ cdef class Renderer:
         self.head.size = at - self.head.data
         return 0
 
-    cdef inline int put_line(self, Buffer out, Cell key, Cell value, bint is_count) except -1 nogil:
+    cdef inline int put_count(self, Buffer out, Bytes key, u64 count) except -1 nogil:
+        cdef u8* at
         if self.is_json or self.is_csv:
-            return self.put_escaped(out, key, value, is_count)
+            at = reserve(self.digits, LINE_OVERHEAD)
+            return self.put_escaped(
+                out, Cell(key, True), Cell(bytes_at(at, put_decimal(at, count) - at), False), True
+            )
+        # The digits go straight to their place: to copy bytes just written one by one would stall.
+        at = put_literal(copy_padded(reserve(out, LINE_OVERHEAD + key.size), key), b"\t", 1)
+        out.size = put_literal(put_decimal(at, count), b"\n", 1) - out.data
+        return 0
+
+    cdef inline int put_line(self, Buffer out, Cell key, Cell value) except -1 nogil:
+        if self.is_json or self.is_csv:
+            return self.put_escaped(out, key, value, False)
         cdef u8* at = reserve(out, LINE_OVERHEAD + key.bytes.size + value.bytes.size)
         at = put_literal(copy_padded(at, key.bytes), b"\t", 1)
         at = put_literal(copy_padded(at, value.bytes), b"\n", 1)
@@ -184,10 +192,6 @@ cdef class Renderer:
         if self.is_json:
             return put_json(out, cell, specials, n)
         return put_csv(out, cell, specials, n)
-
-
-cdef inline Cell count_cell(u8* digits, Record record) noexcept nogil:
-    return Cell(bytes_at(digits, put_decimal(digits, record.count) - digits), False)
 
 
 cdef Buffer room_for(Run run):

@@ -107,7 +107,7 @@ cdef class Fields(LineScanner):
                 for row in range(n_rows(records)):
                     items = items_of(records, row)
                     for i in range(items.n):
-                        self.scan_line(span_bytes(items.text, items.items[i]))
+                        self.scan_item(span_bytes(items.text, items.items[i]))
                     append_u32(out.ends, self.spans.size // sizeof(Span))
         except LineFault as fault:
             fault.line = n_rows(out)
@@ -118,6 +118,16 @@ cdef class Fields(LineScanner):
         else:
             append(out.own, contents(self.keys))
         return out
+
+    cdef inline int scan_item(self, Bytes line) except -1 nogil:
+        """Do as `scan_line` does, but with no call for the commonest label: one word of a log."""
+        cdef Span word
+        if self.n_picked == 1 and self.keys_are_in_text:
+            word = self.loops.nth_token(line, &BLANKS, self.n_needed - 1)
+            if word.start < word.end:
+                self.n_complete += 1
+                return self.add_part(line, word)
+        return self.scan_line(line)
 
     cdef int start(self, Bytes text) except -1 nogil:
         self.slice_start = text.data

@@ -204,4 +204,7 @@ def test_the_csv_parser_agrees_with_python(parts, level):
     assert cells.copy(0, 999, repairs=True).strings() == strings
     for in_quotes in (False, True):
         cut = parser.last_cut(block, in_quotes=in_quotes)
-        assert cut is None or block[cut - 1] in b"\r\n"
+        opening = b'"\n' * in_quotes
+        _, starts, faults = parser.rows(opening + block + b"end,end\n", {}, 2)
+        start_of_last_row = memoryview(bytes(starts)).cast("I")[-1]
+        assert cut == (start_of_last_row - len(opening) if start_of_last_row else None)

@@ -3,7 +3,7 @@
 cimport cython
 from libc.string cimport memchr
 
-from ..core.base cimport Bytes, Span, bytes_at, span_bytes, u8
+from ..core.base cimport Bytes, Span, bytes_at, span_bytes, u8, u32
 from ..core.memory cimport Buffer, View, append_padded, contents, to_bytes
 from ..core.simd cimport ByteSet, Loops, byte_set, load_loops
 from .cells cimport Cells, append_span, append_u32, end_cell, end_item
@@ -12,6 +12,11 @@ from .marks cimport Marked, decoded, ends_line, mark, next_mark, padded_lines, p
 from fastmr.errors import RowFault, brief
 
 from .cells import NoRecord
+
+cdef ByteSet QUOTE = byte_set(b'"')
+
+cdef enum Verdict:  # on the next row
+    NO_MORE, GOOD, BAD
 
 cdef enum Ending:  # of a row
     SOUND
@@ -48,15 +53,34 @@ cdef class DelimitedParser:
 
     def last_cut(self, lines, *, bint in_quotes):
         """Return the end of the last whole row, or None. The lines may start `in_quotes`."""
-        cdef View view = View(lines)
-        if not (self.has_quotes and memchr(view.data, b'"', view.size)):
-            return None if in_quotes else view.size
-        view = self.begin(b'"\n' + lines if in_quotes else lines)
+        if not (self.has_quotes and (in_quotes or self.ends_in_quotes(lines))):
+            return len(lines)
+        cdef View view = self.begin(b'"\n' + lines if in_quotes else lines)
         cdef const u8* cut = view.data
         with nogil:
             while self.has_more() and self.take_row() != OPEN:
                 cut = self.at
         return cut - view.data - 2 * in_quotes if cut > view.data else None
+
+    cdef bint ends_in_quotes(self, lines) except -1:
+        """Look only at the quotes, which is far quicker than taking the rows."""
+        cdef View view = View(lines)
+        if not memchr(view.data, b'"', view.size):
+            return False
+        view = padded_lines(lines)
+        cdef Marked quotes
+        mark(&quotes, self.loops, bytes_at(view.data, view.size), &QUOTE, self.bits)
+        cdef const u8* end = view.data + view.size
+        cdef const u8* at = next_mark(&quotes, view.data)
+        while at < end:
+            if at == view.data or (at - 1)[0] == self.delimiter or ends_line((at - 1)[0]):
+                at = next_mark(&quotes, at + 1)
+                while at < end and at[1] == b'"':
+                    at = next_mark(&quotes, at + 2)
+                if at == end:
+                    return True
+            at = next_mark(&quotes, at + 1)
+        return False
 
     def first_rows(self, lines, size_t n):
         """Return up to `n` rows, each as a list of str and the position of its end."""
@@ -73,17 +97,19 @@ cdef class DelimitedParser:
         Also return where each row starts, and the fault of each bad one.
         """
         self.begin(lines)
-        cdef Buffer starts = Buffer()
+        cdef Buffer starts = Buffer(), wanted = Buffer()
+        cdef list columns = [Cells() for _ in places]
         cdef Cells column
-        cdef size_t i, start
-        cdef list columns = [Cells() for _ in places], wanted = list(places)
+        cdef size_t i, start, n_columns = len(columns)
+        for place in places:
+            append_u32(wanted, place)
         faults = {}
-        while (verdict := self.next_row(width, starts, faults)) is not None:
-            for i in range(len(columns)):
+        while (verdict := self.next_row(width, starts, faults)) != NO_MORE:
+            for i in range(n_columns):
                 column = <Cells>columns[i]
-                if verdict is True:
+                if verdict == GOOD:
                     start = column.own.size
-                    self.append_cell(column.own, wanted[i])
+                    self.append_cell(column.own, (<u32*>wanted.data)[i])
                     end_item(column, start)
                 end_cell(column)
         return columns, starts, faults
@@ -96,12 +122,12 @@ cdef class DelimitedParser:
         cdef list names = list(places), wanted = list(places.values())
         cdef size_t i
         rows, faults = [], {}
-        while (verdict := self.next_row(width, starts, faults)) is not None:
-            if verdict is True:
+        while (verdict := self.next_row(width, starts, faults)) != NO_MORE:
+            if verdict == GOOD:
                 row = places.copy()
                 for i in range(len(names)):
                     row[names[i]] = self.string_at(wanted[i])
-            rows.append(row if verdict is True else NoRecord)
+            rows.append(row if verdict == GOOD else NoRecord)
         return rows, starts, faults
 
     cdef View begin(self, lines):
@@ -119,20 +145,22 @@ cdef class DelimitedParser:
     cdef inline Bytes raw_cell(self, size_t place) noexcept nogil:
         return span_bytes(self.text.text, (<const Span*>self.cells.data)[place])
 
-    cdef object next_row(self, size_t width, Buffer starts, dict faults):
-        """Take the next row that is not blank, and say whether it is good. None is the end."""
+    cdef inline int next_row(self, size_t width, Buffer starts, dict faults) except -1:
+        """Take the next row that is not blank, and return the Verdict."""
         cdef int ending
         while self.has_more():
             ending = self.take_row()
             if self.row.size and (self.n_cells() == width or not self.is_blank()):
-                fault = self.fault(ending, width)
-                if fault is not None:
-                    faults[starts.size // 4] = fault
                 append_u32(starts, self.row.data - self.text.text)
-                return fault is None
-        return None
+                if ending == SOUND and self.n_cells() == width and not self.refuses_quotes:
+                    return GOOD
+                if (fault := self.fault(ending, width)) is None:
+                    return GOOD
+                faults[starts.size // sizeof(u32) - 1] = fault
+                return BAD
+        return NO_MORE
 
-    cdef inline object fault(self, int ending, size_t width):
+    cdef object fault(self, int ending, size_t width):
         cdef size_t i
         if ending != SOUND:
             cause = f"a quote is never closed, in the row {shown(self.row)}"

@@ -1,10 +1,12 @@
+import os
+
 import pytest
 
 from fastmr._kernels.runs import export
 from fastmr._kernels.runs.run import RunWriter
 from fastmr.engine import Resources, open_engine
 from fastmr.engine.runs import InMemory, StoredRun
-from fastmr.engine.shuffle import cut
+from fastmr.engine.shuffle import cut, store
 
 
 @pytest.fixture
@@ -38,6 +40,15 @@ def test_a_range_opens_only_the_runs_that_reach_it(engine):
     (gap,) = [key_range for key_range in key_ranges if key_range.low == b"b"]
     assert (gap.high, gap.holders) == (b"c", [])
     assert {len(key_range.holders) for key_range in key_ranges if key_range is not gap} == {1}
+
+
+def test_a_large_run_in_memory_reaches_all_workers_as_one_file(engine):
+    keys = [f"{n:06}" for n in range(100_000)]
+    key_ranges = cut(engine, [[run_of(keys)]])
+    runs = [run for run, _ in engine.run(store, key_ranges)]
+    assert [key for run in runs for key in export.keys(run.holder.open())] == keys
+    files = {entry.path for entry in os.scandir(engine.scratch.folder())}
+    assert len(key_ranges) > 1 == len(files - {run.holder.temp_file for run in runs})
 
 
 def test_no_runs_make_one_empty_range(engine):

@@ -8,7 +8,7 @@ from __future__ import annotations
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..errors import WorkerError
 from .base import Batch
@@ -23,6 +23,8 @@ TICK = 0.1  # seconds between checks on workers that are silent
 MAX_BACKLOG = 4  # works that may wait for one task of a fold
 MAX_FOLD_BYTES = 512 << 20  # of one task's works, which are all kept until it ends
 
+Dumps: TypeAlias = Callable[[Any], bytes]  # pickles a work
+
 
 class Task:
     """A function and its works. More can be added for as long as it is open.
@@ -30,7 +32,8 @@ class Task:
     It keeps every work that it was given, so another worker can start it again from the first.
     """
 
-    def __init__(self, function: bytes, works: list[Any], *, is_open: bool) -> None:
+    def __init__(self, function: bytes, works: list[Any], dumps: Dumps, *, is_open: bool) -> None:
+        self._dumps = dumps
         self.function, self.works, self.is_open = function, Batch(works), is_open
         self.process: Process | None = None
         self.n_taken = 0  # works that its worker has begun
@@ -41,13 +44,13 @@ class Task:
 
     def start_on(self, process: Process) -> None:
         self.process, self.n_taken = process, 0
-        works = [pickle.dumps(work, pickle.HIGHEST_PROTOCOL) for work in self.works]
+        works = [self._dumps(work) for work in self.works]
         process.tell_task(self.function, works if self.is_open else [*works, END_OF_WORKS])
 
     def add(self, work: Any) -> None:
         self.works.append(work)
         if self.process:
-            self.process.tell(pickle.dumps(work, pickle.HIGHEST_PROTOCOL))
+            self.process.tell(self._dumps(work))
 
     def close(self) -> None:
         if self.is_open and self.process:
@@ -70,9 +73,11 @@ class Crew:
         pool: Pool | None,
         may_fork: Callable[[], bool],
         has_user_code: bool,
+        dumps: Dumps,
     ) -> None:
         self._n_workers, self._settings, self._progress = n_workers, settings, progress
         self._pool, self._may_fork, self._has_user_code = pool, may_fork, has_user_code
+        self._dumps = dumps
         self._workers: dict[Process, Task | None] = {}
         self._unassigned: deque[Task] = deque()
 
@@ -85,7 +90,7 @@ class Crew:
                 yield in_order.popleft().result
             elif has_more and len(in_order) <= 2 * self._n_workers:
                 if has_more := (work := next(rest, None)) is not None:
-                    in_order.append(self._submit(Task(pickled, [work], is_open=False)))
+                    in_order.append(self._submit(Task(pickled, [work], self._dumps, is_open=False)))
             else:
                 self._poll(TICK)
 
@@ -99,7 +104,8 @@ class Crew:
             self._poll(0)
             while not (task := next(filter(Task.has_room, tasks), None)):
                 if sum(not task.is_done for task in tasks) < self._n_workers:
-                    tasks.append(task := self._submit(Task(pickled, [work], is_open=True)))
+                    task = Task(pickled, [work], self._dumps, is_open=True)
+                    tasks.append(self._submit(task))
                     break
                 self._poll(TICK)
             else:

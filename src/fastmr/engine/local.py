@@ -91,6 +91,7 @@ class LocalEngine(Engine):
     def _workers(self) -> Crew:
         if self._crew is None:
             from .crew import Crew
+            from .sending import Sender
             from .worker import Settings
 
             def may_fork() -> bool:  # asked for each worker, since a thread may have started
@@ -107,6 +108,7 @@ class LocalEngine(Engine):
                 pool=current_pool() if self.is_in_pool else None,
                 may_fork=may_fork,
                 has_user_code=self._has_user_code,
+                dumps=Sender(self._workspace()).dumps,
             )
         return self._crew
 

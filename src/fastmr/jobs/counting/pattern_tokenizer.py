@@ -29,6 +29,8 @@ class PatternTokenizer(Tokenizer):
     def __init__(self, pattern: re.Pattern[str]) -> None:
         self.pattern = pattern
         self.cost = costs.AUTOMATON if _graph_of(pattern) else costs.PATTERN_IN_RE
+        if streak_of(tree_of(pattern)):
+            self.cost = costs.PLAIN
 
     def scanner(self) -> Scanner:
         streak = streak_of(tree_of(self.pattern))
@@ -44,9 +46,10 @@ class PatternTokenizer(Tokenizer):
         if not (graph := _graph_of(self.pattern)):
             return Callback(tokenize, needle=needle)
         passes = passes_of(graph)
+        is_in_most_lines = needle.isspace() or (len(needle) == 1 and needle.islower())
         return Matches(
             tokenize,
-            needle=needle if needle.strip() else "",  # nearly every line has a space
+            needle="" if is_in_most_lines else needle,
             delimiters=delimiters_of(tree_of(self.pattern)),
             passes=passes,
             one_pass=one_pass_of(graph, passes[0]),

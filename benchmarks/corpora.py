@@ -3,6 +3,7 @@
 Each is built when it is first asked for, in the folder that FASTMR_BENCH_DATA names.
 """
 
+import csv
 import functools
 import gzip
 import os
@@ -271,6 +272,12 @@ def write_json_lines(source, path):
             file.write(msgspec.json.encode({"id": number, "text": text, "tags": ["a"]}) + b"\n")
 
 
+def write_csv(source, path):
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        (writer := csv.writer(file)).writerow(["id", "text"])
+        writer.writerows(enumerate(excerpts(2 * KB, source)))
+
+
 def write_gzip(source, path):
     path.write_bytes(igzip.compress(source().read_bytes()))
 
@@ -304,7 +311,12 @@ def german(path):
 
 def german_of(size, suffix):
     text = german if size == GB else head(f"german-{size}.txt", german, size)
-    write = {".txt.gz": write_gzip, ".jsonl": write_json_lines, ".parquet": write_parquet}
+    write = {
+        ".txt.gz": write_gzip,
+        ".jsonl": write_json_lines,
+        ".csv": write_csv,
+        ".parquet": write_parquet,
+    }
     if suffix not in write:
         return text
     return corpus(f"german-{size}{suffix}")(functools.partial(write[suffix], text))

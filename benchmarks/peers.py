@@ -5,14 +5,16 @@ Each writes the TSV that fastmr does, and imports only what it needs.
 
 import os
 import sys
-from itertools import pairwise
+from itertools import chain, pairwise
 
 WORD = r"[\p{L}\p{N}_][\p{L}\p{M}\p{N}_]*(?:['’][\p{L}\p{M}\p{N}_]+)*"
 PATTERNS = {
     "pattern": "[a-z]+ing",
+    "pattern-simple": "[A-Z][a-z]+",
     "pattern-literal": "[A-Z][a-z]+ of [a-z]+",
     "pattern-general": r"[A-Z][a-z]+\s[A-Z][a-z]+",
 }
+MATCHING = "^[A-Z].*ung$"
 TITLE = "^[^:]*:[^:]*:"
 EXAMPLES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "examples")
 LIMIT = 1 << 30  # for the trigrams
@@ -28,19 +30,21 @@ def clickhouse(job, output, path):
     def regex(pattern):
         return quoted(pattern.replace("\\", "\\\\"))
 
+    bigrams = "arrayMap((a, b) -> concat(a, ' ', b), arrayPopBack(t), arrayPopFront(t))"
     grams = "arrayJoin(arrayMap(s -> arrayStringConcat(s, ' '), arrayShingles(t, {n})))"
     key, where = {
         "ascii": ("arrayJoin(splitByNonAlpha(lower(line)))", "1"),
         "unicode": (f"arrayJoin(extractAll(lowerUTF8(line), {regex(WORD)}))", "1"),
         "ascii-regex": ("arrayJoin(extractAll(lower(line), '[0-9a-z_]+'))", "1"),
         "chars": ("arrayJoin(ngrams(line, 1))", "1"),
-        "bigrams": (
-            "arrayJoin(arrayMap((a, b) -> concat(a, ' ', b), arrayPopBack(t), arrayPopFront(t)))",
-            "1",
-        ),
+        "bigrams": (f"arrayJoin({bigrams})", "1"),
+        "1-2-grams": (f"arrayJoin(arrayConcat(t, {bigrams}))", "1"),
+        "once": ("arrayJoin(arrayDistinct(t))", "1"),
         "trigrams": (grams.format(n=3), "length(t) >= 3"),
         "titles": (f"replaceRegexpOne(line, '{TITLE}', '')", "endsWith(line, 'Engineering')"),
         "first": ("t[1]", "notEmpty(t)"),
+        "last": ("t[-1]", "notEmpty(t)"),
+        "two": ("concat(t[1], ' ', t[3])", "length(t) >= 3"),
         "lines": ("line", "notEmpty(trim(BOTH ' \\t' FROM line))"),
         "log": ("splitByChar(' ', line, 7)[7]", "1"),
         **{name: (f"arrayJoin(extractAll(line, {regex(p)}))", "1") for name, p in PATTERNS.items()},
@@ -54,9 +58,13 @@ def clickhouse(job, output, path):
     source = f"file('{path}', 'LineAsString')"
     if job == "column":
         schema = ", 'JSONEachRow', 'text String'" * path.endswith(".jsonl")
+        schema += ", 'CSVWithNames', 'id String, text String'" * path.endswith(".csv")
         source = f"(SELECT assumeNotNull(text) AS line FROM file('{path}'{schema}))"
     spaces = "".join(filter(str.isspace, map(chr, range(0x3001))))
-    having = f"HAVING position({quoted(spaces)}, k) = 0" if job == "chars" else ""
+    having = {
+        "chars": f"HAVING position({quoted(spaces)}, k) = 0",
+        "matching": f"HAVING match(k, {regex(MATCHING)})",
+    }.get(job, "")
     order = {"top": "n DESC, k LIMIT 10", "by-count": "n DESC, k"}.get(job, "k")
     settings = "engine_file_truncate_on_insert = 1"
     if job == "trigrams":
@@ -150,7 +158,11 @@ def blocks(job, path):
     if path.endswith(".gz"):
         from gzip import open as opener
     with opener(path, "rt", encoding="gb18030" if path.endswith(".gb18030") else "utf-8") as file:
-        if job == "column":
+        if path.endswith(".csv"):
+            import csv
+
+            yield from (row["text"] for row in csv.DictReader(file))
+        elif job == "column":
             import json
 
             yield from (json.loads(line)["text"] for line in file)
@@ -174,10 +186,17 @@ def tokenizer(job):
     def rows(block):
         return filter(None, map(str.split, block.split("\n")))
 
+    def bigrams(block):
+        return (f"{a} {b}" for row in rows(block) for a, b in pairwise(row))
+
     return {
         "chars": lambda block: "".join(block.split()),
         "first": lambda block: (row[0] for row in rows(block)),
-        "bigrams": lambda block: (f"{a} {b}" for row in rows(block) for a, b in pairwise(row)),
+        "last": lambda block: (row[-1] for row in rows(block)),
+        "two": lambda block: (f"{row[0]} {row[2]}" for row in rows(block) if len(row) > 2),
+        "once": lambda block: chain.from_iterable(map(set, rows(block))),
+        "bigrams": bigrams,
+        "1-2-grams": lambda block: chain(block.split(), bigrams(block)),
     }.get(job, str.split)
 
 
@@ -190,6 +209,11 @@ def counter(job, output, path):
     pairs = counts.items()
     if job == "jieba":
         pairs = (pair for pair in pairs if any(map(str.isalnum, pair[0])))
+    if job == "matching":
+        import re
+
+        search = re.compile(MATCHING).search
+        pairs = (pair for pair in pairs if search(pair[0]))
     if job in ("top", "by-count"):
         ranked = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
         return write(output, ranked[: 10 if job == "top" else None])

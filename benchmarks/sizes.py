@@ -1,12 +1,13 @@
 """Times each feature at three sizes, as a command and in a running program: sizes.py [JOB...]
 
-Each cell is the fastest peer's time over fastmr's.
+Each cell is the fastest peer's time over fastmr's. `--small` leaves out the largest size.
 """
 
 import os
 import shlex
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from run import measure
 
 import fastmr
 
-GENERAL = peers.PATTERNS["pattern-general"]
+SIMPLE, GENERAL = peers.PATTERNS["pattern-simple"], peers.PATTERNS["pattern-general"]
 
 
 class Feature(NamedTuple):
@@ -41,10 +42,18 @@ FEATURES = [
     Feature("`words`, lower-cased", "unicode", {"tokens": "words", "lower": True}),
     Feature("`chars`", "chars", {"tokens": "chars"}),
     Feature("bigrams", "bigrams", {"ngrams": 2}),
+    Feature("words and bigrams", "1-2-grams", {"ngrams": (1, 2)}),
+    Feature("once in a line", "once", {"once_per_record": True}),
+    Feature("`matching`", "matching", {"matching": peers.MATCHING}),
+    Feature("by paragraph", "paragraphs", {"records": "paragraph"}),
     Feature("the first field", "first", {"field": 1}),
+    Feature("the last field", "last", {"field": "last"}),
+    Feature("two fields", "two", {"field": "1,3"}),
+    Feature(f"`{SIMPLE}`", "pattern-simple", {"pattern": SIMPLE}),
     Feature(f"`{GENERAL}`", "pattern-general", {"pattern": GENERAL}),
     Feature("`.gz`", "words", {}, ".txt.gz"),
     Feature("JSON Lines", "column", {"column": "text"}, ".jsonl"),
+    Feature("CSV", "column", {"column": "text"}, ".csv"),
     Feature("Parquet", "column", {"column": "text"}, ".parquet"),
     Feature(
         "`chars`, GB18030",
@@ -59,13 +68,17 @@ FEATURES = [
 ]
 
 
+def flag_for(name, value):
+    flag = f"--{name.replace('_', '-')}"
+    if isinstance(value, tuple):
+        value = "-".join(map(str, value))
+    return flag if value is True else shlex.quote(f"{flag}={value}")
+
+
 def command_for(feature):
     if feature.job == "sum":
         return rows.ours(rows.SUM_JOB)
-    flags = [
-        f"--{name}" if value is True else shlex.quote(f"--{name}={value}")
-        for name, value in feature.options.items()
-    ]
+    flags = [flag_for(name, value) for name, value in feature.options.items()]
     return rows.ours(" ".join(["fields" if "field" in feature.options else "words", "$IN", *flags]))
 
 
@@ -86,7 +99,7 @@ def peers_for(feature, size):
     if feature.job == "jieba":
         return "counter"
     names = {10 * KB: "counter", 10 * MB: "counter clickhouse", GB: "clickhouse"}[size]
-    return names + " polars" * (feature.job in ("unicode", "pattern-general") and size > 10 * KB)
+    return names + " polars" * (feature.job in ("unicode", *peers.PATTERNS) and size > 10 * KB)
 
 
 def cells(feature, size, folder):
@@ -113,11 +126,14 @@ def cells(feature, size, folder):
 
 if __name__ == "__main__":
     os.environ.pop("PYTHONUNBUFFERED", None)
-    heads = [f"{way}, {size}" for way in ("Command", "API") for size in SIZES]
+    warnings.filterwarnings("ignore", "skipped")
+    jobs = set(sys.argv[1:]) - {"--small"}
+    sizes = {name: n for name, n in SIZES.items() if n < GB or "--small" not in sys.argv}
+    heads = [f"{way}, {size}" for way in ("Command", "API") for size in sizes]
     print("| Feature |", " | ".join(heads), "|\n|" + " --- |" * (len(heads) + 1))
     for chosen in FEATURES:
-        if chosen.job in sys.argv[1:] or not sys.argv[1:]:
+        if chosen.job in jobs or not jobs:
             with tempfile.TemporaryDirectory(dir=corpora.DATA) as temporary:
-                pairs = [cells(chosen, n_bytes, temporary) for n_bytes in SIZES.values()]
+                pairs = [cells(chosen, n_bytes, temporary) for n_bytes in sizes.values()]
             by_command, by_call = zip(*pairs, strict=True)
             print("|", " | ".join([chosen.title, *by_command, *by_call]), "|", flush=True)

@@ -179,7 +179,8 @@ def test_the_json_parser_agrees_with_python(drawn, name, level):
     assert shown[0] == whole(shown[1])
     cells, _, faults, _ = parser.column(block, name)
     as_written = dict.fromkeys(["parse_int", "parse_float", "parse_constant"], Number)
-    for n, (line, cell) in enumerate(zip(lines, cells.copy(0, 99).strings(), strict=True)):
+    strings = cells.copy(0, 99, repairs=True).strings()
+    for n, (line, cell) in enumerate(zip(lines, strings, strict=True)):
         row = python_row(line, **as_written)
         items = [None] if row is NoRecord else items_at(row, f"{name}.")
         assert (n in faults) == (None in items)

@@ -105,7 +105,7 @@ def compare(name, parameters, fitted, others):
         lambda each: each.fit_transform(iter(fitted)),
         lambda each: each.transform(others),
         lambda each: each.get_feature_names_out(),
-        lambda each: each.vocabulary_,
+        lambda each: each.vocabulary_,  # from here on, ours looks terms up in that dict
         lambda each: each.transform(others),
         lambda each: each.idf_,
         lambda each: sorted(vars(each)),

@@ -4,12 +4,15 @@ cimport cython
 from cpython.unicode cimport PyUnicode_AsEncodedString, PyUnicode_DecodeUTF8
 
 from ..core.base cimport bytes_at, equal, prefetch, u64
-from ..core.memory cimport Buffer, append, contents
+from ..core.memory cimport Buffer, append, contents, utf8_of
 from ..core.simd cimport BATCH, Link
 from ..core.table cimport (
     Entries, Ref, add_entry, draw_secrets, entry_at, first_ref, hash_key, key_of, next_ref,
 )
 from ..runs.run cimport Cursor, Record, Run, advance
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(text)
 
 
 cdef inline str decoded(Bytes term):
@@ -18,9 +21,12 @@ cdef inline str decoded(Bytes term):
 
 cdef Bytes encoded(term, Buffer padded) except *:
     """Return a term's UTF-8, without leaving a copy of it in the `str`."""
-    cdef bytes utf8 = PyUnicode_AsEncodedString(term, "utf-8", "surrogatepass")
     padded.size = 0
-    append(padded, bytes_at(utf8, len(utf8)))
+    if isinstance(term, str) and PyUnicode_IS_ASCII(term):
+        append(padded, utf8_of(term))
+    else:
+        utf8 = PyUnicode_AsEncodedString(term, "utf-8", "surrogatepass")
+        append(padded, bytes_at(<bytes>utf8, len(utf8)))
     return contents(padded)
 
 

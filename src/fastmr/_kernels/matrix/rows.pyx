@@ -6,25 +6,26 @@ wait until the band is taken, and so are done once for each distinct key.
 
 cimport cython
 
-from ..core.base cimport Bytes, Span, Spans, bytes_at, prefetch, u8, u32
-from ..core.memory cimport Buffer, append, reserve, utf8_of
-from ..core.simd cimport BATCH, take_batch
+from ..core.base cimport Bytes, Span, Spans, prefetch, span_bytes, u8, u32
+from ..core.memory cimport Buffer, reserve
+from ..core.simd cimport BATCH
 from ..core.table cimport (
     Entries, Entry, Ref, Table, add_entry, entry_at, first_ref, key_of, next_ref,
 )
-from ..records.cells cimport Cells, append_span, append_u32, items_of, joined, n_rows
+from ..records.cells cimport Cells, append_u32, items_of, joined, n_rows
 from ..runs.run cimport RunWriter, put_key
 from ..runs.sort cimport Sorter
 from ..scan.filters cimport KeyFilter
-from ..scan.scanners cimport Scanner
+from ..scan.scanners cimport Scanner, copy_short
 from .band cimport Band
-from .columns cimport NO_COLUMN, Columns
+from .columns cimport NO_COLUMN, Columns, encoded
 from .ordering cimport Cell, Unordered, ordered
 
 from fastmr.errors import LineFault
 
 cdef enum:
     FETCH_AHEAD = 16
+    MAX_WAITING_BYTES = 1 << 16
     MAX_BYTES = 20 << 20  # a larger band has fewer new terms for each row, but misses the cache
 
 
@@ -37,14 +38,20 @@ cdef class Rows:
     cdef Table keys  # in place of a count, each has the number of cells up to its latest
     cdef Entries folded
     cdef Buffer cells
-    cdef Buffer ends
-    cdef size_t row_start  # among the cells
+    cdef Buffer ends  # as in a Band, but 0 for a row that is empty
+    cdef size_t last_row  # that has cells
+    cdef size_t row_start  # of that one, among the cells
     cdef Sorter sorter
+    # Keys wait here for a whole batch, which a short record would not fill.
+    cdef Buffer text
+    cdef Span waiting[BATCH]
+    cdef u32 rows[BATCH]  # of each
+    cdef size_t n_waiting
 
     def __cinit__(self, Scanner scanner, KeyFilter key_filter):
         self.scanner, self.key_filter = scanner, key_filter
         self.keys, self.folded, self.sorter = Table(), Entries(), Sorter()
-        self.cells, self.ends = Buffer(), Buffer()
+        self.cells, self.ends, self.text = Buffer(), Buffer(), Buffer()
 
     def is_full(self, size_t budget=MAX_BYTES):
         """Say whether it is time to take a band."""
@@ -53,44 +60,37 @@ cdef class Rows:
 
     def feed(self, Cells records not None):
         """Add a row for each record. A fault is given its row as its line."""
-        cdef size_t row = 0
+        cdef size_t i, row = 0
         cdef Spans items, keys
         cdef Span whole
         try:
             with nogil:
                 for row in range(n_rows(records)):
+                    append_u32(self.ends, 0)
                     items = items_of(records, row)
                     if items.n and joined(items).size:
                         whole = Span(items.items[0].start, items.items[items.n - 1].end)
                         self.scanner.start_records(Spans(items.text, &whole, 1))
                         while self.scanner.next_keys(&keys):
-                            self.add(keys)
-                    self.end_row()
+                            for i in range(keys.n):
+                                self.add(span_bytes(keys.text, keys.items[i]))
         except LineFault as fault:
             fault.line = row
             raise
 
     def add_row(self, keys):
         """Add a row of keys that Python has found, which need no scanner."""
-        cdef Buffer text = Buffer(), spans = Buffer()
-        cdef bytes encoded
-        cdef size_t start
+        cdef Buffer padded = Buffer()
+        append_u32(self.ends, 0)
         for key in keys:
-            start = text.size
-            try:
-                append(text, utf8_of(key))
-            except UnicodeEncodeError:  # a lone surrogate
-                encoded = key.encode("utf-8", "surrogatepass")
-                append(text, bytes_at(encoded, len(encoded)))
-            append_span(spans, start, text.size)
-        self.add(Spans(text.data, <const Span*>spans.data, spans.size // sizeof(Span)))
-        self.end_row()
+            self.add(encoded(key, padded))
 
     def take_band(self, Columns columns):
         """Return the rows so far and start afresh. Without `columns`, the band has its own."""
         cdef Entries terms = self.keys if self.key_filter is None else self.folded
         cdef size_t n_columns = 0 if columns is None else len(columns)
         with nogil:
+            self.count_waiting()
             if self.key_filter is not None:
                 self.fold_keys()
             if columns is None:
@@ -105,39 +105,49 @@ cdef class Rows:
         self.keys.forget()
         self.keys.rewind()
         self.folded.rewind()
-        self.cells.size = self.ends.size = self.row_start = 0
+        self.cells.size = self.ends.size = self.last_row = self.row_start = 0
         return band
 
-    cdef int add(self, Spans keys) except -1 nogil:
-        """Count keys in the present row, with no branch on whether it has them already."""
-        cdef Ref refs[BATCH]
-        cdef Cell* cells
-        cdef Entry* entry
-        cdef u8* arena
-        cdef Spans batch
-        cdef size_t i, end, is_new, n_cells, row_start = self.row_start
-        while keys.n:
-            batch = take_batch(&keys)
-            self.keys.look_up(batch, refs)
-            reserve(self.cells, batch.n * sizeof(Cell))
-            cells, n_cells = <Cell*>self.cells.data, self.cells.size // sizeof(Cell)
-            arena = self.keys.arena.data
-            for i in range(batch.n):
-                entry = entry_at(arena, refs[i])
-                is_new = entry.count <= row_start
-                cells[n_cells] = Cell(refs[i], 0)
-                n_cells += is_new
-                end = entry.count + (n_cells - entry.count & -is_new)
-                entry.count = end
-                cells[end - 1].count += 1
-            self.cells.size = n_cells * sizeof(Cell)
+    cdef inline int add(self, Bytes key) except -1 nogil:
+        """Add a padded key to the last row."""
+        cdef size_t start = self.text.size, n = self.n_waiting
+        copy_short(reserve(self.text, key.size), key)
+        self.waiting[n] = Span(start, start + key.size)
+        self.rows[n] = self.ends.size // sizeof(u32) - 1
+        self.text.size, self.n_waiting = start + key.size, n + 1
+        if n + 1 == BATCH or start + key.size > MAX_WAITING_BYTES:
+            self.count_waiting()
         return 0
 
-    cdef inline int end_row(self) except -1 nogil:
-        self.row_start = self.cells.size // sizeof(Cell)
-        return append_u32(self.ends, self.row_start)
+    cdef int count_waiting(self) except -1 nogil:
+        """Count keys in their rows, with no branch on whether a row is new or has a key yet."""
+        cdef Ref refs[BATCH]
+        self.keys.look_up(Spans(self.text.data, &self.waiting[0], self.n_waiting), refs)
+        reserve(self.cells, self.n_waiting * sizeof(Cell))
+        cdef Cell* cells = <Cell*>self.cells.data
+        cdef u32* ends = <u32*>self.ends.data
+        cdef u8* arena = self.keys.arena.data
+        cdef size_t i, end, is_new, n_cells = self.cells.size // sizeof(Cell)
+        cdef size_t row = self.last_row, row_start = self.row_start
+        cdef Entry* entry
+        for i in range(self.n_waiting):
+            row_start += n_cells - row_start & -<size_t>(self.rows[i] != row)
+            row, entry = self.rows[i], entry_at(arena, refs[i])
+            is_new = entry.count <= row_start
+            cells[n_cells] = Cell(refs[i], 0)
+            n_cells += is_new
+            end = entry.count + (n_cells - entry.count & -is_new)
+            entry.count, ends[row] = end, n_cells
+            cells[end - 1].count += 1
+        self.cells.size, self.last_row, self.row_start = n_cells * sizeof(Cell), row, row_start
+        self.text.size = self.n_waiting = 0
+        return 0
 
     cdef Unordered unordered(self) noexcept nogil:
+        cdef u32* ends = <u32*>self.ends.data
+        cdef size_t row
+        for row in range(1, self.ends.size // sizeof(u32)):
+            ends[row] = max(ends[row], ends[row - 1])
         return Unordered(
             self.keys.arena.data,
             <const Cell*>self.cells.data,

@@ -60,6 +60,12 @@ def test_labels_may_be_nested_and_of_any_type(table, resources):
     assert count(by="lang", where={"lang": "fr"}) == {}
 
 
+def test_a_float_is_found_however_its_table_spells_it(table):
+    path = table([{"t": str(n), "n": n} for n in (3.0, 3.5, 13.0, -3.0, 30.0)])
+    for n in (3.0, 3.5, np.float32(-3)):
+        assert fastmr.word_count(path, column="t", where={"n": n}) == {str(n): 1}
+
+
 def test_field_count_takes_each_item_of_a_list(table):
     path = table([{"tags": ["a", "A", "b"], "n": 2}, {"tags": ["a"], "n": 3}])
     options = {"column": "tags", "lower": True, "weight": "n"}

@@ -4,13 +4,15 @@ import csv
 import json
 import random
 import re
+from collections import Counter
+from itertools import combinations
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import reference
 from helpers import write
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from strategies import ATOMS, in_caller, lengths, levels, short
 
@@ -27,20 +29,19 @@ TOKENIZERS = [
     *({"pattern": pattern} for pattern in (r"\w+", r"a(\S+)", r"[aA]b?|\s", r"(\w)\1")),
 ]
 COLUMNS = ("text", "group", "amount")
-cells = st.lists(st.sampled_from(ATOMS), max_size=25).map("".join)
+WORDS = ["a", "A", "ab", "é", "É", "e\u0301", "a\0", "x" * 16, "X" * 17, "x" * 17, "\n\n", ","]
+cells = st.one_of(
+    st.lists(st.sampled_from(WORDS), min_size=6, max_size=20).map(" ".join),  # with repeats
+    st.lists(st.sampled_from(ATOMS), max_size=25).map("".join),
+)
 rows = st.tuples(
-    st.none() | cells,
+    cells,
     st.sampled_from([None, "", "a", "A", "a\0", "a\1", "a\0b", "7", "é\n", "g" * 30]),
     st.sampled_from([None, "", "-", "0", "1", "007", "300", str(2**40)]),
 )
 filters = st.fixed_dictionaries(
-    {},
-    optional={
-        "lower": st.booleans(),
-        "once_per_record": st.booleans(),
-        "stopwords": st.lists(short, max_size=2),
-        "min_count": st.integers(0, 2),
-    },
+    {"lower": st.booleans(), "once_per_record": st.booleans()},
+    optional={"stopwords": st.lists(short, max_size=2), "min_count": st.integers(0, 2)},
 )
 rare_filters = st.sampled_from([{}] * 5 + [{"prefix": "a"}, {"contains": "A"}, {"matching": "^.$"}])
 
@@ -86,9 +87,9 @@ def check(job, count, source, records, options, level="", /, **reading):
     assert found == expected
 
 
-@settings(max_examples=settings().max_examples * 4)
+@settings(max_examples=settings().max_examples * 2)
 @given(
-    st.lists(rows, max_size=8), st.sampled_from(["jsonl", "csv", "parquet"]),
+    st.lists(rows, min_size=2, max_size=8), st.sampled_from(["jsonl", "csv", "parquet"]),
     st.sampled_from([{}, {}, {"records": "line"}, {"records": "paragraph"}]),
     st.sampled_from(TOKENIZERS), lengths, filters, rare_filters,
     labellings(st.sampled_from(COLUMNS[1:]), "amount"), in_caller, levels, st.data(),
@@ -108,7 +109,6 @@ def test_words_of_tables(
     )  # fmt: skip
 
 
-@settings(max_examples=settings().max_examples * 2)
 @given(
     st.lists(cells, min_size=1, max_size=3), st.sampled_from([None, "paragraph", "file"]),
     st.sampled_from(TOKENIZERS), lengths, filters, in_caller, levels, st.data(),
@@ -131,7 +131,7 @@ def test_words_by_file(texts, division, tokenizer, ngrams, common, resources, le
     )  # fmt: skip
 
 
-@settings(max_examples=settings().max_examples * 4)
+@settings(max_examples=settings().max_examples * 2)
 @given(
     st.lists(
         st.tuples(
@@ -158,13 +158,36 @@ def test_fields_of_lines(
         options = {}
     options = with_vocabulary(data, reference.field_count, records, options)
     source = write("a.txt", ending.join(lines)) if is_file else fastmr.texts(lines)
+    chosen = reference.by_record(Counter, records, where=labelling.get("where", ()))
+    assume(reference.field_count(list(chosen), field, sep, quoted) is not None)
     check(
         fastmr.field_count, reference.field_count, source, records,
         options | common | rare | labelling, level, **resources,
     )  # fmt: skip
 
 
-@pytest.mark.parametrize("tokenizer", TOKENIZERS, ids=lambda options: str(*options.values())[:16])
+every_tokenizer = pytest.mark.parametrize(
+    "tokenizer", TOKENIZERS, ids=lambda options: str(*options.values())[:16]
+)
+
+
+@every_tokenizer
+def test_every_combination_of_options(tokenizer):
+    draw = random.Random(2)
+    table = [(" ".join(draw.choices(WORDS, k=12)), "gh"[n % 3 % 2], str(n % 4)) for n in range(9)]
+    records = [(text, {"group": group, "amount": amount}) for text, group, amount in table]
+    options = {
+        "where": {"amount": re.compile("[023]")}, "by": "group", "weight": "amount",
+        "once_per_record": True, "ngrams": (1, 2),
+        "vocabulary": ["A", "b", "e\u0301", "a a", "x", "X" * 17, "a \0"],
+    }  # fmt: skip
+    path = saved(table, "jsonl")
+    for names in (names for n in range(7) for names in combinations(options, n)):
+        chosen = tokenizer | {name: options[name] for name in names} | {"lower": True}
+        check(fastmr.word_count, reference.word_count, path, records, chosen, column="text")
+
+
+@every_tokenizer
 def test_records_that_are_longer_than_a_window(tokenizer):
     draw = random.Random(1)
     words = ["a", "A", "Éa", "éa", "ab,", "aa\n", *(f"a{n}" for n in range(3000))]

@@ -3,8 +3,9 @@
 cimport cython
 from libc.string cimport memchr
 
-from ..core.base cimport equal, span_bytes
+from ..core.base cimport Span, equal, span_bytes
 from ..core.memory cimport Buffer, append_byte, contents, to_str
+from ..core.table cimport Entry, Ref, Table, entry_at
 from ..scan.filters cimport KeyFilter
 from .cells cimport add_item, append_span, end_row, lend_text, n_rows
 
@@ -43,11 +44,22 @@ cdef class Choice:
             self.is_kept.data[i] &= equal(label_of(labels, i), contents(wanted))
 
     def keep_passing(self, Labels labels not None, KeyFilter key_filter not None):
+        """Keep those whose labels pass. Python is asked only once about each distinct one."""
+        cdef Table verdicts = Table()  # in place of a count, 1 more than whether it passes
+        cdef Entry* verdict
         cdef Bytes label
+        cdef Span whole
+        cdef Ref ref
         cdef size_t i
         for i in range(self.is_kept.size):
             label = label_of(labels, i)
-            self.is_kept.data[i] = self.is_kept.data[i] and key_filter.passes(&label)
+            self.is_kept.data[i] = self.is_kept.data[i] and key_filter.admits(label)
+            if self.is_kept.data[i]:
+                whole = Span(0, label.size)
+                verdicts.look_up(Spans(label.data, &whole, 1), &ref)
+                verdict = entry_at(verdicts.arena.data, ref)
+                verdict.count = verdict.count or 1 + key_filter.passes(&label)
+                self.is_kept.data[i] = verdict.count - 1
 
     def keep_numbers(self, Labels labels not None):
         """Keep those whose labels are weights, and return a fault for the row of each other one."""

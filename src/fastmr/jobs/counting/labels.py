@@ -116,6 +116,9 @@ def _wanted(value: Any) -> str | re.Pattern[str]:
     """Return a value of `where` as a pattern, or as the text that JSON has for it."""
     if isinstance(value, re.Pattern):
         return compiled("where", value)
-    if hasattr(value, "__float__") and not isinstance(value, str):
-        return {"True": "true", "False": "false"}.get(str(value), str(value))
-    return checked_text("where", value)
+    if isinstance(value, str) or not hasattr(value, "__float__"):
+        return checked_text("where", value)
+    text = str(value)
+    if text.endswith(".0"):  # Arrow spells such a float as a whole number
+        return re.compile(rf"\A{text[:-2]}(\.0)?\Z")
+    return {"True": "true", "False": "false"}.get(text, text)

@@ -181,10 +181,10 @@ def test_every_combination_of_options(tokenizer):
         "once_per_record": True, "ngrams": (1, 2),
         "vocabulary": ["A", "b", "e\u0301", "a a", "x", "X" * 17, "a \0"],
     }  # fmt: skip
-    path = saved(table, "jsonl")
+    path, reading = saved(table, "jsonl"), {"column": "text", "workers": 0}
     for names in (names for n in range(7) for names in combinations(options, n)):
         chosen = tokenizer | {name: options[name] for name in names} | {"lower": True}
-        check(fastmr.word_count, reference.word_count, path, records, chosen, column="text")
+        check(fastmr.word_count, reference.word_count, path, records, chosen, **reading)
 
 
 @every_tokenizer

@@ -132,7 +132,7 @@ def delivered(path, **flags):
     """What the command prints for a job that gives these groups."""
     job = LoadJob([path], workers=0)
     with tempfile.TemporaryFile() as file, io.TextIOWrapper(file) as stdout:
-        Delivery(flags, stdout).deliver(job, job.run, [])
+        Delivery(flags, stdout, wants_stats=False).deliver(job, job.run, [])
         file.seek(0)
         return file.read().decode()
 

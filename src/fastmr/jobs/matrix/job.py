@@ -13,13 +13,14 @@ from ..._kernels.matrix.columns import Terms
 from ..._kernels.matrix.rows import Rows
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
-from ...errors import LineFault, OptionError, whole_number
+from ...errors import OptionError, whole_number
 from ...filters import FilterOptions, Filters
 from ...inputs.findings import Findings
 from ...inputs.iterables import Strings
 from ...inputs.plan import SplitPolicy
 from ..base import SLOW_READ_SIZE, Job, Options, Outcome, reader_in
 from ..counting.labels import Labelling, Where
+from ..counting.task import placing_faults
 from ..counting.tokenizers import UserFunction, choose_tokenizer
 from ..counting.words import WordKeys, ngram_range
 from .limits import DocumentLimits
@@ -30,8 +31,7 @@ if TYPE_CHECKING:
     from ..._kernels.records.cells import Cells
     from ...engine.workspace import Workspace
     from ...inputs.options import InputFormat
-    from ...inputs.reader import Reader, Split
-    from ...inputs.records import Records
+    from ...inputs.reader import Split
     from ...inputs.sources import Source
 
 MAX_SPLIT_BYTES = 16 << 20
@@ -160,17 +160,10 @@ class MatrixTask(NamedTuple):
         with self.keys.running():
             for split in splits:
                 for records in findings.read(split, reader, self.labelling.chosen):
-                    _feed(rows, records, reader)
+                    if records.rows:
+                        with placing_faults(records, reader):
+                            rows.feed(cast("Cells", records.values))
                     if rows.is_full(workspace.budget // 3):
                         runs.append(workspace.write_run(rows.take_band(self.terms).write))
             runs.append(workspace.write_run(rows.take_band(self.terms).write))
         return Outcome(runs, {}, findings)
-
-
-def _feed(rows: Rows, records: Records, reader: Reader) -> None:
-    try:
-        if records.rows:
-            rows.feed(cast("Cells", records.values))
-    except LineFault as fault:
-        place = reader.describe(records.place(fault.line or 0))
-        raise fault.placed(place) from fault.__cause__

@@ -12,6 +12,7 @@ import pytest
 from helpers import ROOT, cli, parts, posix_only, write
 
 import fastmr
+from fastmr.jobs.counting.job import CountOptions
 
 pytestmark = posix_only
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
@@ -95,6 +96,13 @@ def test_docs(page):
                 assert shell(command).split() == shown.split()
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists()
+
+
+def test_the_reference_is_up_to_date_and_has_every_keyword():
+    page = (ROOT / "docs/reference.md").read_text()
+    assert page == shell(f"python {ROOT}/docs/make_reference.py")
+    for keyword in CountOptions.__annotations__:
+        assert f"| `{keyword}` |" in page
 
 
 @pytest.mark.parametrize("name", sorted(set(fastmr.__all__) - {"__version__"}))

@@ -87,6 +87,15 @@ def test_lines_and_records(seed, make, level):
     assert dict(counts) == tokens_in(records, pattern, ngrams), pattern
 
 
+@pytest.mark.parametrize("anchor", [r"\b", r"\B"])
+@pytest.mark.parametrize("others", ["x$", "x$|^y", r"x$|\Ay", r"x$|y\Z"])
+@pytest.mark.parametrize("flag", "au")
+def test_the_edge_of_a_word_follows_its_flag_beside_other_anchors(flag, others, anchor):
+    pattern, lines = re.compile(rf"(?{flag}).{anchor}|{others}"), ["aé bb c dж", "éa"]
+    counts = fastmr.word_count(fastmr.texts(lines), pattern=pattern, workers=0)
+    assert dict(counts) == tokens_in(lines, pattern)
+
+
 def test_matching_keeps_the_keys_that_re_finds():
     draw = random.Random(0)
     keys = Counter("".join(draw.choices(ALPHABET, k=draw.randrange(14))) for _ in range(300))

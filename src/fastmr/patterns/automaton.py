@@ -77,8 +77,9 @@ class Reading:
         subjects |= self._literals & {character}
         if not self._anchors:
             return " ", frozenset(subjects)
-        is_word = re.match(r"\w", character, next(iter(self._anchors)).flags & re.ASCII)
-        return "a" if is_word else "\n" if character == "\n" else " ", frozenset(subjects)
+        if re.match(r"\w", character):  # under ASCII, only some of these are in a word
+            return "a" if character.isascii() else "é", frozenset(subjects)
+        return "\n" if character == "\n" else " ", frozenset(subjects)
 
     def _take_kind(
         self, before: str, behind: frozenset[int], like: str, subjects: Subjects

@@ -45,7 +45,7 @@ class Batch(list[W]):
 
 
 class Tagged(Generic[W, T]):
-    """A work, with whatever else its task has to know."""
+    """A task's argument: some work, and a tag with whatever else the task has to know."""
 
     def __init__(self, work: W, tag: T) -> None:
         self.work, self.tag = work, tag

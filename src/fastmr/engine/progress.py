@@ -11,33 +11,33 @@ DELAY = 1.0
 
 class Progress:
     def __init__(self, wanted: bool | None) -> None:
-        self._stage_started = time.monotonic()
-        self._show_at: float | None = self._stage_started
+        self._phase_started = time.monotonic()
+        self._show_at: float | None = self._phase_started
         self._is_forced = bool(wanted)
         if wanted is None and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
             self._show_at += DELAY
         elif not wanted:
             self._show_at = None
-        self._step = self._stage = ""
+        self._step = self._phase = ""
         self._total: int | None = None
-        self.n_done = 0  # bytes, in this stage
+        self.n_done = 0  # bytes, in this phase
         self._bar: Any = None
 
     def enter_step(self, number: int, n_steps: int) -> None:
         self._step = f"step {number}/{n_steps}, " if n_steps > 1 else ""
 
-    def begin(self, stage: str, n_bytes: int | None) -> None:
+    def begin(self, phase: str, n_bytes: int | None) -> None:
         """Start the bar again from nothing. Work on a finished result begins none, so has none."""
-        self._stage, self._total, self.n_done = self._step + stage, n_bytes, 0
-        self._stage_started = time.monotonic()
+        self._phase, self._total, self.n_done = self._step + phase, n_bytes, 0
+        self._phase_started = time.monotonic()
         if self._bar is not None:
-            self._bar.set_description_str(self._stage, refresh=False)
+            self._bar.set_description_str(self._phase, refresh=False)
             self._bar.total = n_bytes
             self._bar.reset()
 
     def advance(self, n_bytes: int) -> None:
         self.n_done += n_bytes
-        if self._stage and self._show_at is not None and time.monotonic() >= self._show_at:
+        if self._phase and self._show_at is not None and time.monotonic() >= self._show_at:
             if self._bar is None:
                 self._bar = self._new_bar()
             self._bar.update(min(self.n_done, self._total or self.n_done) - self._bar.n)
@@ -61,9 +61,9 @@ class Progress:
 
         Bar.set_lock(threading.RLock())  # the default is a semaphore in shared memory
         bar = Bar(
-            desc=self._stage, total=self._total, unit="B", unit_scale=True, miniters=0,
+            desc=self._phase, total=self._total, unit="B", unit_scale=True, miniters=0,
             smoothing=0, dynamic_ncols=True, leave=self._is_forced,
         )  # fmt: skip
         if not bar.disable:  # as it is by TQDM_DISABLE
-            bar.start_t -= time.monotonic() - self._stage_started
+            bar.start_t -= time.monotonic() - self._phase_started
         return bar

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .._kernels.runs.merge import Merger
 from .._kernels.runs.run import Run, RunWriter
-from ..storage.local import discard
+from ..storage.writing import discard
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from ..storage import LOCAL
-from ..storage.local import discard, naming_folder
+from ..storage.writing import discard, naming_folder
 from . import machine
 
 

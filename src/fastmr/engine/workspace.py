@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from .._kernels.runs.run import RunWriter
-from ..storage.local import naming_folder
+from ..storage.writing import naming_folder
 from .runs import InFile, InMemory, StoredRun
 from .scratch import new_path
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from .._kernels.scan.cuts import count_line_ends
 from ..storage import LOCAL, File, store_for
-from ..storage.local import discard, naming_folder
+from ..storage.writing import discard, naming_folder
 from .blocks import BOM, Block, Place, Text
 from .reader import Reader, RecordSplit, Split
 

@@ -11,7 +11,7 @@ from ..engine.scratch import new_path
 from ..engine.workspace import Workspace
 from ..errors import OptionError
 from ..storage import LOCAL, store_for
-from ..storage.local import naming_folder
+from ..storage.writing import naming_folder
 
 
 def plain_path(name: str) -> str:

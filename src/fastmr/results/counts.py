@@ -14,7 +14,7 @@ from .._kernels.runs.lookup import Lookup
 from .._kernels.runs.run import Run, RunWriter
 from ..engine import open_engine
 from ..engine.runs import StoredRun
-from ..errors import brief, whole_number
+from ..errors import MAX_TOTAL, brief, whole_number
 from .formats.text import COUNTS
 from .stored import PREVIEW, Contents, Stored, in_memory
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
     from ..filters import FilterOptions
 
-MAX_TOTAL = 2**63 - 1
 PICKLE_VERSION = 1  # of groups too, whose keys are pickled with their prefixes
 NO_COUNTS: Mapping[str, int] = MappingProxyType({})
 

@@ -69,8 +69,8 @@ class _StoredOutput(Output):
         return self._runs
 
 
-def _reduce_and_use(use: Use[R], workspace: Workspace, work: _Numbered) -> tuple[R, Reduced | None]:
-    key_range, number = work.work, work.tag
+def _reduce_and_use(use: Use[R], workspace: Workspace, keys: _Numbered) -> tuple[R, Reduced | None]:
+    key_range, number = keys.work, keys.tag
     if key_range.is_reduced:
         return use(workspace, number, key_range.read()), None
     reduced = key_range.reduce_to(out := RunWriter())

@@ -37,15 +37,6 @@ def is_hadoop_marker(name: str) -> bool:
     return name in ("_SUCCESS", "_temporary", "_logs") or (name[0] == "." and name.endswith(".crc"))
 
 
-def _first_hidden(path: str, pattern: str) -> str | None:
-    """Return the first hidden name in a match that the glob did not ask for by its first mark."""
-    from fnmatch import fnmatchcase
-
-    asked = list(filter(is_hidden, pattern.replace(os.sep, "/").split("/")))
-    hidden = filter(is_hidden, path.replace(os.sep, "/").split("/"))
-    return next((name for name in hidden if not any(fnmatchcase(name, a) for a in asked)), None)
-
-
 def not_found(name: str, cause: str = os.strerror(errno.ENOENT)) -> FileNotFoundError:
     return FileNotFoundError(errno.ENOENT, cause, name)
 
@@ -72,17 +63,7 @@ class Store(ABC):
 
     def files_matching(self, pattern: str, skipped: list[str]) -> list[File]:
         """Return the files that a glob matches, and those under the folders that it matches."""
-        files: list[File] = []
-        for path in sorted(self.glob(pattern)):
-            if not (hidden := _first_hidden(path, pattern)):
-                files += self.files_at(path, skipped)
-            elif path.rstrip("/").endswith(hidden):
-                skipped.append(hidden)
-        return list(dict.fromkeys(files))
-
-    def glob(self, pattern: str) -> list[str]:
-        """Return the paths that match. A store with its own `files_matching` has no need of it."""
-        raise NotImplementedError
+        return []  # in a store that cannot list its files
 
     @abstractmethod
     def exists(self, path: str) -> bool: ...

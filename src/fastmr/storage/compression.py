@@ -34,7 +34,7 @@ SIGNATURES = {
     rb"PK(\x03\x04.{5}\0|\x05\x06\0{16})": ARCHIVE.format("a zip"),
     rb"7z\xbc\xaf\x27\x1c": ARCHIVE.format("a 7z"),
     rb".{148}[0-7 ]{6}[0-7 \0][ \0].{101}ustar(  )?\0": ARCHIVE.format("a tar"),
-    rb"PAR1\x15[\0\x04\x06]\x15": "it is a Parquet file, so name it .parquet and give `column`",
+    rb"PAR1\x15[\0\x04\x06]\x15": "it is a Parquet file, so give `column`, and `format` if need be",
 }
 HEAD_SIZE = 265
 _FIRST_TWO_BYTES = {b"\x1f\x8b", b"BZ", b"\xfd7", b"\x28\xb5", b"PK", b"7z", b"PA"}

@@ -8,12 +8,13 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
-from ..errors import InputError, StorageError
-from .base import UNFINISHED, File, Store, not_found
+from ..errors import InputError
+from .base import UNFINISHED, File, Store
 from .stamps import fully_stamped, open_to_read, stamped, verify
+from .writing import open_output
 
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
@@ -24,7 +25,6 @@ MAP_WINDOW = 1 << 22  # each is unmapped once it is done with, so resident memor
 MIN_RECYCLED_BYTES = 1 << 22  # the smallest range that is read into recycled buffers
 MAX_FULL_STAMPS = 1000  # for the small files of one source, since each has to be opened
 PSEUDO_FILES = ("/proc/", "/sys/", "/dev/fd/")  # their sizes mean nothing
-OWN_DESCRIPTORS = "/proc/self/fd"
 
 
 class Local(Store):
@@ -90,18 +90,8 @@ class Local(Store):
             return file.size >= 0 and os.path.samefile(path, file.path)
         return False
 
-    @contextmanager
-    def writing(self, path: str) -> Iterator[BinaryIO]:
-        descriptor = _own_descriptor(path)
-        if descriptor is not None or (os.path.exists(path) and not os.path.isfile(path)):
-            with open(path if descriptor is None else os.dup(descriptor), "wb") as file:
-                yield file
-            return
-        target = os.path.realpath(path)
-        if not os.path.isdir(folder := os.path.dirname(target)):
-            raise not_found(path, "its folder does not exist")
-        with naming_folder(folder), _replacing(target) as file:
-            yield file
+    def writing(self, path: str) -> AbstractContextManager[BinaryIO]:
+        return open_output(path)
 
     def make_folder(self, path: str) -> None:
         os.makedirs(path)
@@ -164,70 +154,6 @@ class _RecycledBuffers:
             return view[: file.readinto(view)]
 
 
-@contextmanager
-def _replacing(target: str) -> Iterator[BinaryIO]:
-    """Write a file that becomes `target` once it is whole.
-
-    Until then it has no name, so a killed writer leaves nothing behind. Where the system has no
-    such files, it has a hidden name.
-    """
-    folder = os.path.dirname(target)
-    hidden = os.path.join(folder, f".{os.urandom(8).hex()}{UNFINISHED}")
-    nameless = _open_nameless(folder)
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    try:
-        with open(os.open(hidden, flags, 0o666) if nameless is None else nameless, "wb") as file:
-            with suppress(FileNotFoundError):
-                mode = stat.S_IMODE(os.stat(target).st_mode)
-                os.chmod(hidden if nameless is None else nameless, mode)
-            yield file
-            file.flush()
-            if nameless is not None:
-                with suppress(FileExistsError):
-                    _give_name(nameless, target)
-                    return
-            if os.path.exists(target):  # else a power cut could lose the old file and the new
-                os.fsync(file.fileno())
-            if nameless is not None:
-                _give_name(nameless, hidden)  # only a rename can replace a file
-        os.replace(hidden, target)
-    finally:
-        discard(hidden)
-
-
-def _open_nameless(folder: str) -> int | None:
-    """Return the descriptor of a new file that has no name yet, if the system can make one."""
-    if sys.platform == "linux" and os.path.isdir(OWN_DESCRIPTORS):
-        with suppress(OSError, AttributeError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
-    return None
-
-
-def _give_name(descriptor: int, path: str) -> None:
-    # An absolute path ignores `src_dir_fd`, but without one Python would not follow the link.
-    os.link(f"{OWN_DESCRIPTORS}/{descriptor}", path, src_dir_fd=descriptor)
-
-
-@contextmanager
-def naming_folder(folder: str) -> Iterator[None]:
-    """Name the folder in the errors of writing there, which come without a name or with ours."""
-    try:
-        yield
-    except OSError as error:
-        is_here = not error.filename or os.fspath(error.filename).startswith(folder)
-        if is_here and error.errno and not isinstance(error, (BrokenPipeError, StorageError)):
-            raise StorageError(
-                error.errno, f"cannot write here: {error.strerror}", folder
-            ) from None
-        raise
-
-
-def discard(path: str) -> None:
-    """Remove a temporary file, if it is there and can be removed."""
-    with suppress(OSError):  # Windows refuses while it is mapped; the folder's removal tries again
-        os.unlink(path)
-
-
 def widen_pipe(file: IO[Any] | int) -> None:
     """Enlarge the buffer of a file that is a pipe, so that its two ends take turns less often."""
     if sys.platform == "linux":
@@ -235,14 +161,6 @@ def widen_pipe(file: IO[Any] | int) -> None:
 
         with suppress(OSError, TypeError, ValueError):
             fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, 1 << 20)
-
-
-def _own_descriptor(path: str) -> int | None:
-    """Return what /dev/stdout or its like stands for. The file behind it must stay."""
-    folder, _, name = path.rpartition("/")
-    if folder in ("/dev/fd", OWN_DESCRIPTORS) and name.isdigit():
-        return int(name)
-    return {"/dev/stdout": 1, "/dev/stderr": 2}.get(path)
 
 
 def _resolve(path: str) -> str | None:

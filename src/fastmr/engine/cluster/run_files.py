@@ -13,7 +13,7 @@ from pickle import PickleBuffer
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import extras
-from ...storage.local import naming_folder
+from ...storage.writing import naming_folder
 from ..runs import Holder, InMemory
 from ..scratch import Scratch, new_path
 from ..workspace import Workspace

@@ -18,7 +18,7 @@ from ...inputs.plan import SplitPolicy
 from ...inputs.reader import Reader, Split
 from ...results.counts import Counts, check_total
 from ...results.formats.text import COUNTS, GROUPS, RecordType
-from ...results.groups import Groups, counted
+from ...results.groups import counted
 from ...results.output import Output
 from ...storage import File, store_for
 from ..base import InputOptions, Options, ResultJob
@@ -34,7 +34,8 @@ HEAD_SIZE = 1 << 12
 Paths: TypeAlias = "str | os.PathLike[str] | Iterable[Paths]"
 
 
-def load(path: Paths, **options: Unpack[Options]) -> Counts | Groups:
+# With `Groups` in place of `Any`, a type checker would refuse `load(path).most_common()`.
+def load(path: Paths, **options: Unpack[Options]) -> Counts | Any:
     """Read the counts that `save` or `save_parts` wrote, or those in Hadoop's part files.
 
     The counts of a list of paths are added up. Files that have a column `group` give `Groups`.

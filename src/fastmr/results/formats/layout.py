@@ -17,7 +17,7 @@ from ...engine import costs
 from ...engine.base import Tagged
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.workspace import Workspace
-from ...errors import KeyFailed, OptionError, OutputError, brief
+from ...errors import JobError, OptionError, OutputError, brief
 from ...storage import store_for
 from ...storage.compression import compress
 from ..output import Output
@@ -131,9 +131,8 @@ def _by_function(
             try:
                 name = function(key)
             except Exception as error:
-                failure = KeyFailed("partitioner", key)
-                failure.__cause__ = error
-                raise failure.placed() from error
+                what_happened = f"the partitioner failed on the key {brief(key)}"
+                raise JobError.caused_by(error, what_happened) from error
             if not isinstance(name, str) or name not in subfolders:
                 _check_subfolder(name, key, n_parts_in_all=(len(subfolders) + 1) * n_parts)
             number = subfolders.setdefault(name, len(subfolders))

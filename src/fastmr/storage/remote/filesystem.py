@@ -76,10 +76,15 @@ class FileSystem(Remote):
             yield File(redact(url), url, files[url]["size"], stamp_of(files[url]))
 
     def files_matching(self, pattern: str, skipped: list[str]) -> list[File]:
-        """Return each file once, though its stamp may differ when it is found by its folder."""
-        return list({file.path: file for file in super().files_matching(pattern, skipped)}.values())
+        files: dict[str, File] = {}  # by path, since a stamp may differ if found by its folder
+        for path in sorted(self._glob(pattern)):
+            if not (hidden := _first_hidden(path, pattern)):
+                files |= {file.path: file for file in self.files_at(path, skipped)}
+            elif path.rstrip("/").endswith(hidden):
+                skipped.append(hidden)
+        return list(files.values())
 
-    def glob(self, pattern: str) -> list[str]:
+    def _glob(self, pattern: str) -> list[str]:
         parts = self._path_of(pattern).split("/")
         n_plain = next((n for n, part in enumerate(parts) if has_wildcard(part)), len(parts))
         top = self._root + "/".join(parts[:n_plain])
@@ -114,6 +119,13 @@ class FileSystem(Remote):
 
 def _base_name(url: str) -> str:
     return url.rstrip("/").rpartition("/")[2]
+
+
+def _first_hidden(path: str, pattern: str) -> str | None:
+    """Return the first hidden name in a match that the glob did not ask for by its first mark."""
+    asked = list(filter(is_hidden, pattern.split("/")))
+    hidden = filter(is_hidden, path.split("/"))
+    return next((name for name in hidden if not any(fnmatchcase(name, a) for a in asked)), None)
 
 
 def _subfolders(

@@ -245,6 +245,17 @@ def test_a_lone_large_archive_is_read_whole_or_refused(suffix):
         assert (done.stdout, f"fastmr: a{suffix}: ".encode() in done.stderr) == (b"", True)
 
 
+def test_hadoops_other_formats_are_not_read_as_text():
+    header = b"SEQ\x06" + b"\x19org.apache.hadoop.io.Text" * 2 + bytes(6)
+    files = {"SequenceFile": write("part-0", header), "snappy": write("a.snappy", b"\0\4a b\n")}
+    for cause, path in files.items():
+        for chunk_size in (None, 3):
+            with pytest.raises(fastmr.Error, match=f"^{path}: it is .*{cause}"):
+                fastmr.word_count(path, workers=0, chunk_size=chunk_size)
+        assert cause in refusal("stream", "-input", path, "-output", "out", "-mapper", "cat")
+    assert fastmr.word_count(write("a.txt", "SEQ 1")) == {"SEQ": 1, "1": 1}
+
+
 def test_archives_and_misnamed_files_are_refused():
     with zipfile.ZipFile("a.zip", "w") as archive:
         archive.write(write("a.txt", TEXT))

@@ -109,7 +109,7 @@ class Planner(NamedTuple):
         if self.input_format.format_of(file.name) != "parquet":
             head = store_for(file.path).read(file, 0, min(file.size, HEAD_SIZE), HEAD_SIZE, False)
             try:
-                refuse_packed(b"".join(head))
+                refuse_packed(file.name, b"".join(head))
             except LineFault as fault:
                 raise fault.placed(file.name) from None
         bounds = zip(starts, [*starts[1:], file.size], strict=True)

@@ -39,13 +39,13 @@ def decoded(stored: Text, input_format: InputFormat) -> Text:
     return stored._replace(chunks=decoding.to_utf8(stored.chunks), encoding=encoding)
 
 
-def unpacked(chunks: Iterable[Data], decoding: Decoding) -> Iterator[Data]:
+def unpacked(name: str, chunks: Iterable[Data], decoding: Decoding) -> Iterator[Data]:
     """Return the same bytes, once their start has shown no archive and no other encoding."""
     rest = iter(chunks)
     head = next(rest, b"")
     while len(head) < HEAD_SIZE and (more := next(rest, None)) is not None:
         head = bytes(head) + bytes(more)
-    refuse_packed(head)
+    refuse_packed(name, head)
     decoding.refuse_wide_bom(head)
     return chain((head,), rest)
 
@@ -92,7 +92,7 @@ class WholeFile(Sequential):
         return self.name
 
     def text(self, reader: Reader) -> Text:
-        chunks = unpacked(self.contents(reader), reader.input_format.decoding)
+        chunks = unpacked(self.name, self.contents(reader), reader.input_format.decoding)
         return decoded(Text(chunks, starts_file=True), reader.input_format)
 
     def _rows(self, reader: Reader) -> Iterator[Records]:

@@ -23,7 +23,8 @@ class OpenFile(Sequential):
             input_format = input_format._replace(
                 decoding=Decoding("utf-8", input_format.decoding.errors)
             )
-        chunks = unpacked(self.contents(reader), input_format.decoding)
+        # Its name says nothing of its bytes, since the caller may be decompressing them.
+        chunks = unpacked("", self.contents(reader), input_format.decoding)
         return decoded(Text(chunks, starts_file=True), input_format)
 
     def contents(self, reader: Reader) -> Iterator[bytes]:

@@ -34,10 +34,12 @@ SIGNATURES = {
     rb"PK(\x03\x04.{5}\0|\x05\x06\0{16})": ARCHIVE.format("a zip"),
     rb"7z\xbc\xaf\x27\x1c": ARCHIVE.format("a 7z"),
     rb".{148}[0-7 ]{6}[0-7 \0][ \0].{101}ustar(  )?\0": ARCHIVE.format("a tar"),
+    rb"SEQ[\x04-\x06].[\w.$]+.[\w.$]+[\0\1]{2}": "it is a SequenceFile, so turn it into text first",
     rb"PAR1\x15[\0\x04\x06]\x15": "it is a Parquet file, so give `column`, and `format` if need be",
 }
+OTHER_CODECS = (".deflate", ".lz4", ".lzo", ".snappy")  # Hadoop's, most with no magic number
 HEAD_SIZE = 265
-_FIRST_TWO_BYTES = {b"\x1f\x8b", b"BZ", b"\xfd7", b"\x28\xb5", b"PK", b"7z", b"PA"}
+_FIRST_TWO_BYTES = {b"\x1f\x8b", b"BZ", b"\xfd7", b"\x28\xb5", b"PK", b"7z", b"PA", b"SE"}
 
 
 def compression_of(name: str) -> str:
@@ -53,8 +55,10 @@ def split_suffix(name: str) -> tuple[str, str]:
     return (dot + suffix if dot and suffix.isalnum() else ""), compression
 
 
-def refuse_packed(head: Data) -> None:
+def refuse_packed(name: str, head: Data) -> None:
     """Given a file's first bytes, stop what would otherwise be counted as garbled text."""
+    if name.lower().endswith(OTHER_CODECS):
+        raise LineFault(f"it is {name.rpartition('.')[2]} data, so decompress it first")
     if bytes(head[:2]) in _FIRST_TWO_BYTES or head[257:262] == b"ustar":
         import re
 

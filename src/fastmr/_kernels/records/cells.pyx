@@ -19,6 +19,7 @@ cdef class Cells:
 
     The text is padded. One line break lies between the items of a cell, so that they are also one
     record, and only white space between cells, so that most scanners can take many at once.
+    Cells that are read only item by item, as fields are, may have anything in between.
     """
 
     def __cinit__(self, text=b"", items=b"", ends=b""):

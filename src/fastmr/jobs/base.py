@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ..storage import File
 
 READ_SIZE = 1 << 18  # small enough to stay in the cache between reading and scanning
+LARGE_READ_SIZE = 1 << 20  # where each step costs many calls, or a turn at a pipe
 SLOW_READ_SIZE = 1 << 14  # for user code, so that progress keeps moving
 MAX_SPOOLED_BYTES = 4 << 20  # of one split of a stream
 MAX_SPOOLED_WORK = 256 << 20  # the same in plain bytes, so that slow work is shared evenly
@@ -139,6 +140,8 @@ class Job:
         planner, spool = self.planner(engine, policy), self.spool(engine, cuts)
         max_bytes = planner.chunk_size or min(MAX_SPOOLED_BYTES, int(MAX_SPOOLED_WORK / cost))
         min_bytes = planner.chunk_size or policy.min_task_bytes
+        if min(min_bytes, max_bytes) >= MAX_SPOOLED_BYTES and self.input_format.limit is None:
+            spool = spool._replace(reader=spool.reader._replace(step=LARGE_READ_SIZE))
 
         def run(stage: Stage) -> Finished:
             if stage.tasks:

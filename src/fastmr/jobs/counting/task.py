@@ -11,7 +11,7 @@ from ..._kernels.count.counter import Counter
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import LineFault, RecordFailed
 from ...inputs.findings import Findings
-from ..base import Outcome, reader_in
+from ..base import LARGE_READ_SIZE, Outcome, reader_in
 
 if TYPE_CHECKING:
     from ..._kernels.count.batcher import Batcher
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from ...inputs.reader import Reader, Split
     from ...inputs.records import Records
     from .labels import Labelling
-
-LABELLED_READ_SIZE = 1 << 20  # of lines with labels, whose kernels take little next to a call
 
 
 class Keys(Protocol):
@@ -97,8 +95,8 @@ class CountingTask(NamedTuple):
             batcher=(batcher := labelling.batcher()),
         )
         reader = reader_in(workspace, self.input_format, self.cuts, step=self.step)
-        if label_scanners:
-            reader = reader._replace(step=LABELLED_READ_SIZE)
+        if label_scanners or reader.may_map:  # a mapped file's step is its batch of records
+            reader = reader._replace(step=LARGE_READ_SIZE)
         findings, choose = Findings(), partial(self._chosen, label_scanners, reader)
         with keys.running() as counters:
             for split in splits:

@@ -91,7 +91,8 @@ def s3_variables(port):
 def rclone(protocol, folder, port, *flags):
     (folder / "data").mkdir(exist_ok=True)
     command = [program("rclone"), "serve", protocol, "data", "--addr", f"{HOST}:{port}", *flags]
-    with running([*command, "--config=", "--cache-dir=cache", "--dir-cache-time=0s"], folder):
+    # With no time at all, the timers that clear its cache would spin.
+    with running([*command, "--config=", "--cache-dir=cache", "--dir-cache-time=5ms"], folder):
         wait_for(lambda: is_listening(port))
         yield
 

@@ -29,6 +29,7 @@ from helpers import (
 )
 
 import fastmr
+from fastmr.engine.runs import InMemory
 from fastmr.jobs.counting.words import WordJob
 
 pytestmark = linux_only
@@ -206,7 +207,7 @@ for _ in range(3):
             """Count the bytes of the results on this worker that are not in files."""
             results = but_settings(distributed.get_worker().data)
             runs = [r for x in results for r in (x[1] if isinstance(x, tuple) else [x])]
-            return sum(len(run) for run in runs if hasattr(run, "__len__"))
+            return sum(len(run.data) for run in runs if isinstance(run, InMemory))
 
         def largest_transfer(dask_worker):
             sizes = [

@@ -56,7 +56,9 @@ def remote(request, tmp_path):
 
 
 def put(url, contents):
-    with fsspec.open(url, "wb") as file:
+    # hdfs-native alone gives up on a file of many blocks if a report of one is late.
+    has_many_blocks = url.startswith("hdfs") and len(contents) > 1 << 20
+    with store_for(url).writing(url) if has_many_blocks else fsspec.open(url, "wb") as file:
         file.write(contents)
 
 

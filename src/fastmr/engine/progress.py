@@ -43,7 +43,7 @@ class Progress:
             self._bar.update(min(self.n_done, self._total or self.n_done) - self._bar.n)
 
     def finish(self) -> None:
-        """Fill the bar, since the size of a reduce is known only roughly."""
+        """Fill the bar, since a reduce's size is rough and a cluster's reports can be late."""
         self.advance(max((self._total or 0) - self.n_done, 0))
 
     def close(self) -> None:

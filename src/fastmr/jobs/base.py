@@ -173,6 +173,7 @@ class Job:
             for split in splits:
                 split.release()
         self.n_bytes_read = engine.progress.n_done
+        engine.progress.finish()
         if self.input_format.max_bad_records:
             self.counters["bad_records"] = self.findings.n_bad
         for message in list(self.findings.warnings(reader)):

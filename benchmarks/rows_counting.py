@@ -10,7 +10,7 @@ from rows import Row, ours
 N_PHRASES = 100_000
 
 
-@corpus("phrases.txt")
+@corpus("documents-phrases.txt")
 def phrases(path):
     """Phrases of 2 to 5 words, from all over the documents."""
     draw, found = random.Random(5), {}
@@ -40,7 +40,7 @@ def of_documents(title, flags, job, target):
     )
 
 
-PHRASES = "$(dirname $IN)/phrases.txt"
+PHRASES = "$(dirname $IN)/documents-phrases.txt"
 ROWS = {
     "once": of_documents("document frequencies", "--once-per-record", "once", 3),
     "by-year": of_documents("words by year, a nested column", "--by meta.year", "by-year", 3.5),

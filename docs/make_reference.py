@@ -3,14 +3,15 @@
 import inspect
 
 import fastmr
+import fastmr.sklearn
 from fastmr.cli.arguments import FLAGS, parser_for
 from fastmr.jobs.counting.job import CountOptions
 
 HEAD = """\
 # Reference
 
-Every public name, keyword and flag. `python docs/make_reference.py > docs/reference.md` makes this page,
-and `help()` and `--help` show the same with examples.
+Every public name, keyword and flag. `help()` and `--help` show the same with examples, and
+`python docs/make_reference.py > docs/reference.md` makes this page.
 """
 PUBLIC = {name: getattr(fastmr, name) for name in fastmr.__all__ if name != "__version__"}
 FUNCTIONS = {name: thing for name, thing in PUBLIC.items() if not inspect.isclass(thing)}
@@ -57,6 +58,9 @@ def python_names():
         yield f"### {name}\n\n{prose(cls)}\n"
         if not issubclass(cls, Exception):
             yield table(["Member", "Meaning"], members(cls))
+    yield f"## fastmr.sklearn\n\n{prose(fastmr.sklearn)}\n"
+    for name in fastmr.sklearn.__all__:
+        yield f"### {name}\n\n{prose(getattr(fastmr.sklearn, name))}\n"
 
 
 def flag_row(action):

@@ -227,6 +227,15 @@ def test_rows_of_csv(delimiter):
     assert mapped(path, records="row", column="id") == [{"id": "007"}, {"id": "8"}]
 
 
+def test_columns_without_names_lose_no_text():
+    path = write("a.csv", ",a,,\n0,x,,\n")
+    assert mapped(path, records="row") == [{"": "0", "a": "x"}]
+    path = write("b.csv", ",a,,\n0,x,,\n1,y,,note\n")
+    with pytest.raises(fastmr.Error, match=r"^b.csv, line 3: column 4 needs a name"):
+        mapped(path, records="row")
+    assert mapped(path, records="row", column="a") == [{"a": "x"}, {"a": "y"}]
+
+
 def test_a_header_with_two_delimiters_asks_for_a_column():
     with pytest.raises(fastmr.Error, match=r"^a.csv: .*`column`"):
         mapped(write("a.csv", "a;b,c\n1;2,3\n"), records="row")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..._kernels.records.cells import from_strings
 from ..._kernels.records.delimited import DelimitedParser
 from ..._kernels.scan.cuts import count_line_ends
-from ...errors import LineFault, brief
+from ...errors import LineFault, RowFault, brief
 from ..blocks import MAX_RECORD, Block
 from ..findings import no_such_column
 from ..layouts import Layout, Parsed
@@ -81,11 +81,28 @@ class Delimited(Layout):
         seen = ColumnsSeen(dict.fromkeys(places, 0), names) if wanted else None
         if self.input_format.records == "row":
             objects, positions, faults = self.kernel.rows(lines, places, width)
+            if not wanted:
+                faults = self._nameless_faults(lines) | faults
             return Parsed([], objects, positions, faults if places else {}, seen)
         found, positions, faults = self.kernel.columns(lines, places.values(), width)
         by_name, nulls = dict(zip(places, found, strict=True)), [None] * (len(positions) // 4)
         columns = [by_name.get(name) or from_strings(iter(nulls), 1 << 62) for name in wanted]
         return Parsed(columns, [], positions, faults if places else {}, seen)
+
+    def _nameless_faults(self, lines: Data) -> dict[int, RowFault]:
+        """Find the cells that a dict would lose, since it has only one key for a lack of name.
+
+        Spreadsheets often save some empty columns at the end, and those do no harm.
+        """
+        if not (places := _exact_places(self.header.names, "")[1:]):
+            return {}
+        columns = self.kernel.columns(lines, places, len(self.header.names))[0]
+        return {
+            row: RowFault(f"column {place + 1} needs a name in the header", may_skip=False)
+            for place, column in zip(places, columns, strict=True)
+            for row, cell in enumerate(column.strings())
+            if isinstance(cell, str)
+        }
 
     def _read_header(self, lines: bytes) -> None:
         wanted, decoding = self.input_format.all_columns, self.input_format.decoding

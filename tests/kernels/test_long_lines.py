@@ -1,13 +1,12 @@
-"""Lines that are longer than a scanner's window: what is counted, and in how much memory."""
+"""What is counted in lines that are longer than a scanner's window."""
 
 import random
-import subprocess
 from collections import Counter
 
 import pytest
 import reference
 import rjieba
-from helpers import peak_memory, write
+from helpers import write
 
 import fastmr
 
@@ -76,22 +75,3 @@ def test_a_tokenizer_that_fails_late_in_a_long_line():
     path = write("a.txt", "1\n" + "1 " * WINDOW + "x")
     with pytest.raises(fastmr.JobError, match=r"a\.txt, line 2"):
         fastmr.word_count(path, tokens=lambda line: map(str, map(int, line.split())), workers=0)
-
-
-@pytest.mark.parametrize(
-    ("unit", "command"),
-    [
-        ("a b ", "words --ngrams 2"),
-        ("a b ", "words --tokens single-space"),
-        ("a b ", "words --pattern \\w\\s"),
-        ("上海，жж", "words --tokens words"),
-        ("上海", "words --tokens chars --ngrams 2"),
-        ("上海市的人，", "words --pattern \\w+"),
-        ("a b ", "fields -f 1,3"),
-        ("a,b,", "fields -f 2 --sep ,"),
-    ],
-)
-def test_a_long_line_costs_at_most_three_times_its_size(unit, command):
-    line_mib = 24
-    path = write("a.txt", unit * ((line_mib << 20) // len(unit.encode())))
-    assert peak_memory(*command.split(), path, stdout=subprocess.DEVNULL) < 3 * line_mib

@@ -186,12 +186,24 @@ for _ in range(3):
             cluster.adapt(minimum=0, maximum=2, interval="100ms")
             assert fastmr.word_count(write("a.txt", TEXT), cluster=client) == EXPECTED
 
+    def test_a_job_whose_code_takes_much_data_along_is_shared_too(self, client):
+        model = bytes(1 << 19)
+        pairs = fastmr.map_reduce(
+            write("a.txt", "a\n" * 60),
+            lambda line: [(os.getpid(), len(model))],
+            "max",
+            cluster=client,
+            chunk_size=20,
+        )
+        assert [size for _, size in pairs] == [len(model)] * 2
+
     def test_runs_stay_in_files_that_go_with_the_result(self, client, tmp_path):
         def mapper(line):
             (tmp_path / f"{os.getpid()}.pid").touch()
             deadline = time.monotonic() + 30
-            while len(list(tmp_path.glob("*.pid"))) < 2 and time.monotonic() < deadline:
-                time.sleep(0.01)  # until both workers have runs, so that some have to move
+            while len(list(tmp_path.glob("*.pid"))) < 2:  # so that some runs have to move
+                assert time.monotonic() < deadline, "one worker got all the tasks"
+                time.sleep(0.01)
             return (("one key", f"{line}{n:01000}") for n in range(1000))
 
         def reducer(key, values):

@@ -8,6 +8,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import repeat
 from threading import Event
 from typing import Any
 
@@ -27,9 +28,7 @@ CONNECT_TIMEOUT = 5  # seconds
 WORKER_TIMEOUT = 60
 TICK = 0.1
 TASKS_AHEAD = 3  # for each thread
-# Larger settings are sent once, as a task. That has a price: Dask gives all the tasks that need
-# them to the worker that has them, until idle ones steal some.
-MAX_REPEATED_BYTES = 1 << 18
+MAX_REPEATED_BYTES = 1 << 18  # of settings; larger ones are sent once, as a task
 
 # Sent as text, since a worker that lacks fastmr could not unpickle a function of ours.
 ASK_VERSION = (
@@ -104,16 +103,20 @@ class ClusterEngine(Engine):
         topic = f"fastmr-{os.urandom(8).hex()}"
         limits = Limits(self.budget, self.resources.temp_dir)
         settings = pickle.dumps(Settings(pickle.dumps(function), limits, topic, VERSION))
+        homes: Iterator[str | None] = repeat(None)
         if len(settings) > MAX_REPEATED_BYTES:
             settings = self._client.submit(bytes, settings, key=f"settings-{topic}")
+            homes = self._workers_in_turn()  # or Dask gives every task to the one that has them
         reports: deque[int] = deque()
         self._client.subscribe_topic(topic, lambda event: reports.append(event[1]))
         try:
             for work in works:
                 packer = WorkPickler(file := io.BytesIO(), self._client, limits)
                 packer.dump(work)
+                home = None if packer.needs else next(homes)
+                hint = {"workers": home, "allow_other_workers": True} if home else {}
                 outcome = self._client.submit(
-                    perform, settings, file.getvalue(), *packer.needs, pure=False
+                    perform, settings, file.getvalue(), *packer.needs, pure=False, **hint
                 )
                 self._running.append((work, outcome, beside(outcome, summary_of)))
                 if self._has_enough_tasks():
@@ -123,6 +126,13 @@ class ClusterEngine(Engine):
         finally:
             with suppress(Exception):
                 self._client.unsubscribe_topic(topic)
+
+    def _workers_in_turn(self) -> Iterator[str | None]:
+        """Yield each worker's address once for each of its threads, round after round."""
+        while True:
+            n_threads = self._client.nthreads() or {None: 1}
+            for thread in range(max(n_threads.values())):
+                yield from (address for address, n in n_threads.items() if thread < n)
 
     def _has_enough_tasks(self) -> bool:
         """Return whether every thread has tasks waiting. The cluster may have grown."""

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
+from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -82,6 +84,21 @@ def many_words(n_lines, n_words, seed=0):
     draw = random.Random(seed)
     words = [f"w{number}" + "x" * (number % 7 * (number % 9)) for number in range(n_words)]
     return "".join(" ".join(draw.choices(words, k=8)) + "\n" for _ in range(n_lines))
+
+
+class Sample:
+    """Many words and their counts. As plain globals, they would go to every job's workers."""
+
+    def __init__(self, n_lines, n_words):
+        self.sizes = n_lines, n_words
+
+    @cached_property
+    def text(self):
+        return many_words(*self.sizes)
+
+    @cached_property
+    def counts(self):
+        return Counter(self.text.split())
 
 
 def program(name):

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import time
-from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +16,9 @@ import servers
 from helpers import (
     COMMAND,
     ROOT,
+    Sample,
     cli,
     linux_only,
-    many_words,
     parts,
     python,
     refusal,
@@ -34,8 +33,7 @@ from fastmr.jobs.counting.words import WordJob
 
 pytestmark = linux_only
 
-TEXT = many_words(50_000, 100_000)
-EXPECTED = Counter(TEXT.split())
+SAMPLE = Sample(50_000, 100_000)
 
 
 @pytest.fixture(scope="module")
@@ -57,17 +55,17 @@ def client(dask):
 
 class TestCluster:
     def test_a_matrix_is_as_a_local_one(self, client):
-        path = write("a.txt", TEXT)
+        path = write("a.txt", SAMPLE.text)
         matrix, terms = fastmr.term_matrix(path, min_df=2, cluster=client, chunk_size=200_000)
         local, local_terms = fastmr.term_matrix(path, min_df=2)
         assert (terms, (matrix != local).nnz) == (local_terms, 0)
 
     def test_results_are_worked_on_as_local_ones_are(self, client):
-        rows = "".join(f"{len(key) % 3},{key},{n}\n" for key, n in EXPECTED.items())
+        rows = "".join(f"{len(key) % 3},{key},{n}\n" for key, n in SAMPLE.counts.items())
         path = os.path.abspath(write("a.csv", f"group,key,count\n{rows}"))
         groups, local = fastmr.load(path, cluster=client), fastmr.load(path)
         assert (list(groups), groups["1"]) == (list(local), local["1"])
-        counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=200_000)
+        counts = fastmr.word_count(write("a.txt", SAMPLE.text), cluster=client, chunk_size=200_000)
         assert (counts - groups["1"]).filter(lower=True) == local["0"] | local["2"]
         for name, partitioner in {"range": "range", "function": "x{}".format}.items():
             groups.save_parts(name, 2, partitioner, ".parquet")
@@ -76,7 +74,7 @@ class TestCluster:
         assert result.most_common(5) == counts.most_common(5)
 
     def test_records_are_the_local_ones(self, client):
-        lines = TEXT.splitlines()[:5000]
+        lines = SAMPLE.text.splitlines()[:5000]
         table = write("a.csv", "text\n" + "".join(f'"{line}\nend"\n' for line in lines) + "a,b\n")
         pages = write("a.txt", "\nend\n\n".join([*lines, ""]))
         expected = fastmr.word_count(pages, records="paragraph", ngrams=9)
@@ -89,10 +87,10 @@ class TestCluster:
         assert dict(odd) == {0: 5000, 1: 4999}
 
     def test_groups_are_the_local_ones(self, client):
-        lines = TEXT.splitlines()[:5000]
+        lines = SAMPLE.text.splitlines()[:5000]
         log = write("a.log", "".join(f"{n % 3} {n % 7} {line}\n" for n, line in enumerate(lines)))
         rows = (f'{{"t": "{line}", "g": {n % 3}}}\n' for n, line in enumerate(lines))
-        words = {"ngrams": (1, 2), "vocabulary": TEXT.split()[:999], "once_per_record": True}
+        words = {"ngrams": (1, 2), "vocabulary": SAMPLE.text.split()[:999], "once_per_record": True}
         for count in (
             partial(fastmr.field_count, log, "last", by=1, weight=2, where={3: re.compile("x$")}),
             partial(
@@ -105,7 +103,7 @@ class TestCluster:
             assert len(groups) > 1
 
     def test_programs_are_the_local_ones(self, client):
-        source = write("a.txt", TEXT[:200_000])
+        source = write("a.txt", SAMPLE.text[:200_000])
         write("jobs/stop_words.txt", "w7\n")
         shutil.copy(Path(mrjob.examples.__file__).parent / "mr_most_used_word.py", "jobs")
         flags = "--cluster", client.scheduler.address, "--chunk-size", "30K"
@@ -125,13 +123,13 @@ with distributed.Client("{client.scheduler.address}") as client:
         assert python(script) == "('cat', True)\n('cat', False)\n"
 
     def test_counts_are_the_local_ones(self, client):
-        counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=200_000)
+        counts = fastmr.word_count(write("a.txt", SAMPLE.text), cluster=client, chunk_size=200_000)
         local = fastmr.word_count("a.txt")
         assert (counts, counts.counters) == (local, local.counters)
         assert (counts["w1x"], counts.most_common(5)) == (local["w1x"], local.most_common(5))
         assert counts + local == local + counts == local + local
         counts.save("a.tsv")
-        assert Path("a.tsv").read_bytes() == tsv(EXPECTED)
+        assert Path("a.tsv").read_bytes() == tsv(SAMPLE.counts)
         assert fastmr.field_count(write("a.txt", "changed"), cluster=client) == {"changed": 1}
 
     def test_runs_go_between_workers_and_merge_in_passes(self, client):
@@ -143,7 +141,7 @@ with distributed.Client("{client.scheduler.address}") as client:
 
         to_client, to_workers = n_sent(True), n_sent(False)
         counts = fastmr.word_count(
-            write("a.txt", TEXT), cluster=client, chunk_size=20_000, memory="32M"
+            write("a.txt", SAMPLE.text), cluster=client, chunk_size=20_000, memory="32M"
         )
         assert n_sent(False) - to_workers > 500_000 > 5 * (n_sent(True) - to_client)
         lines = fastmr.texts(f"{n}\n" * 3000 for n in range(400))
@@ -155,7 +153,7 @@ with distributed.Client("{client.scheduler.address}") as client:
             cluster=client,
             chunk_size=60_000,
         )
-        assert (counts, dict(firsts)) == (EXPECTED, {"k": list(range(400))})
+        assert (counts, dict(firsts)) == (SAMPLE.counts, {"k": list(range(400))})
 
     def test_no_run_is_sent_whole(self, client):
         def keys_sent():
@@ -163,7 +161,7 @@ with distributed.Client("{client.scheduler.address}") as client:
             return {str(key) for log in logs for sent in log for key in sent["keys"]}
 
         before = keys_sent()
-        fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=2_000_000)
+        fastmr.word_count(write("a.txt", SAMPLE.text), cluster=client, chunk_size=2_000_000)
         names = {key.strip("('").rpartition("-")[0] for key in keys_sent() - before}
         assert names - {"settings-fastmr"} == {"split-shuffle"}
 
@@ -184,7 +182,7 @@ for _ in range(3):
             distributed.Client(cluster, set_as_default=False) as client,
         ):
             cluster.adapt(minimum=0, maximum=2, interval="100ms")
-            assert fastmr.word_count(write("a.txt", TEXT), cluster=client) == EXPECTED
+            assert fastmr.word_count(write("a.txt", SAMPLE.text), cluster=client) == SAMPLE.counts
 
     def test_a_job_whose_code_takes_much_data_along_is_shared_too(self, client):
         model = bytes(1 << 19)
@@ -211,20 +209,14 @@ for _ in range(3):
             yield held, sum(value.endswith(f"{n % 1000:01000}") for n, value in enumerate(values))
             yield from ((n, "x" * 100) for n in range(2000))
 
-        def but_settings(by_key):
-            """Leave out the job's code, which takes this module's large TEXT along."""
-            return [value for key, value in list(by_key.items()) if "settings-" not in str(key)]
-
         def bytes_in_memory():
             """Count the bytes of the results on this worker that are not in files."""
-            results = but_settings(distributed.get_worker().data)
+            results = list(distributed.get_worker().data.values())
             runs = [r for x in results for r in (x[1] if isinstance(x, tuple) else [x])]
             return sum(len(run.data) for run in runs if isinstance(run, InMemory))
 
         def largest_transfer(dask_worker):
-            sizes = [
-                n for got in dask_worker.transfer_incoming_log for n in but_settings(got["keys"])
-            ]
+            sizes = [n for got in dask_worker.transfer_incoming_log for n in got["keys"].values()]
             dask_worker.transfer_incoming_log.clear()
             return max(sizes, default=0)
 
@@ -247,16 +239,16 @@ for _ in range(3):
         wait_for(lambda: not any(temp.iterdir()))
 
     def test_a_result_outlives_a_worker_that_retires(self, client):
-        counts = fastmr.word_count(write("a.txt", TEXT), cluster=client, chunk_size=500_000)
+        counts = fastmr.word_count(write("a.txt", SAMPLE.text), cluster=client, chunk_size=500_000)
         client.retire_workers([max(client.has_what().items(), key=lambda item: len(item[1]))[0]])
-        assert counts == EXPECTED
+        assert counts == SAMPLE.counts
 
     def test_the_commands(self, client, dask):
         on_cluster = ["--cluster", dask.address, "--chunk-size", "500K"]
         stream = [
             "stream",
             "-input",
-            write("a.txt", TEXT),
+            write("a.txt", SAMPLE.text),
             "-mapper",
             "cut -c1-4",
             "-reducer",
@@ -300,9 +292,9 @@ for _ in range(3):
             die_once(phase == "reduce" and word > "w7")
             yield word, sum(ones)
 
-        result = fastmr.map_reduce(write("a.txt", TEXT), mapper, reducer, cluster=client)
+        result = fastmr.map_reduce(write("a.txt", SAMPLE.text), mapper, reducer, cluster=client)
         assert (tmp_path / "died").exists()
-        assert list(result) == sorted(EXPECTED.items())
+        assert list(result) == sorted(SAMPLE.counts.items())
 
     def test_ctrl_c_stops_the_tasks(self, client, dask, tmp_path):
         job = f"""
@@ -315,7 +307,7 @@ def mapper(line):
             *COMMAND,
             "run",
             write("job.py", job),
-            write("a.txt", TEXT),
+            write("a.txt", SAMPLE.text),
             "--cluster",
             dask.address,
         ]

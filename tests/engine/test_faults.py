@@ -15,6 +15,7 @@ import psutil
 import pytest
 from helpers import (
     COMMAND,
+    Sample,
     cli,
     linux_only,
     many_words,
@@ -32,7 +33,7 @@ from fastmr.jobs.counting.words import WordJob
 
 pytestmark = linux_only
 
-TEXT = many_words(20_000, 50_000)
+SAMPLE = Sample(20_000, 50_000)
 SLOW_JOB = """
 import os, time
 def mapper(line):
@@ -70,20 +71,26 @@ def test_a_killed_workers_task_runs_again():
             os.kill(os.getpid(), signal.SIGKILL)
         yield word, sum(ones)
 
-    result = fastmr.map_reduce(write("a.txt", TEXT), mapper, reducer, workers=2)
-    assert list(result) == sorted(Counter(TEXT.split()).items())
+    result = fastmr.map_reduce(write("a.txt", SAMPLE.text), mapper, reducer, workers=2)
+    assert list(result) == sorted(Counter(SAMPLE.text.split()).items())
     assert result.counters["map_input_records"] == 20_000
 
 
 def test_a_killed_native_worker():
-    command = [*COMMAND, write("a.txt", TEXT * 40), "--workers=2", "--tokens=chars", "--ngrams=3"]
+    command = [
+        *COMMAND,
+        write("a.txt", SAMPLE.text * 40),
+        "--workers=2",
+        "--tokens=chars",
+        "--ngrams=3",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as job:
         wait_for(psutil.Process(job.pid).children)[0].kill()
         assert job.communicate()[0] == subprocess.check_output(command)
 
 
 def test_workers_that_are_killed_while_a_stream_feeds_them(temp_dir):
-    data = TEXT.encode() * 40
+    data = SAMPLE.text.encode() * 40
     command = [*COMMAND, "-", "--workers=2", "--temp-dir", temp_dir]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         job.stdin.write(data)
@@ -91,12 +98,12 @@ def test_workers_that_are_killed_while_a_stream_feeds_them(temp_dir):
         for worker in psutil.Process(job.pid).children():
             worker.kill()
         output, _ = job.communicate(data)
-    assert output == tsv({word: 80 * n for word, n in Counter(TEXT.split()).items()})
+    assert output == tsv({word: 80 * n for word, n in Counter(SAMPLE.text.split()).items()})
     assert not list(temp_dir.iterdir())
 
 
 def test_a_bad_byte_stops_an_endless_stream():
-    data = TEXT.encode() * 10
+    data = SAMPLE.text.encode() * 10
     with subprocess.Popen(
         [*COMMAND, "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
     ) as job:
@@ -114,10 +121,10 @@ def test_a_long_stream_keeps_few_blocks(monkeypatch, temp_dir):
     def strings():
         for _ in range(60):
             n_files.append(sum(len(names) for _, _, names in os.walk(temp_dir)))
-            yield TEXT
+            yield SAMPLE.text
 
     counts = fastmr.word_count(fastmr.texts(strings()), workers=2, temp_dir=temp_dir, prefix="w12")
-    expected = Counter(word for word in TEXT.split() if word.startswith("w12"))
+    expected = Counter(word for word in SAMPLE.text.split() if word.startswith("w12"))
     assert counts == {word: 60 * n for word, n in expected.items()}
     assert 0 < max(n_files) < 40
 
@@ -125,7 +132,7 @@ def test_a_long_stream_keeps_few_blocks(monkeypatch, temp_dir):
 @pytest.mark.parametrize("n_texts", [1, 20])
 def test_a_failure_of_the_source_is_not_blamed_on_the_temporary_folder(n_texts):
     def strings():
-        yield from [TEXT] * n_texts
+        yield from [SAMPLE.text] * n_texts
         raise ConnectionResetError(104, "the source went away")
 
     with pytest.raises(ConnectionResetError):
@@ -133,7 +140,7 @@ def test_a_failure_of_the_source_is_not_blamed_on_the_temporary_folder(n_texts):
 
 
 def test_a_slow_tokenizer_shares_out_a_small_stream():
-    source = fastmr.texts(TEXT.splitlines())
+    source = fastmr.texts(SAMPLE.text.splitlines())
     assert len(fastmr.word_count(source, tokens=lambda _: [str(os.getpid())], workers=2)) == 2
 
 
@@ -146,7 +153,12 @@ def test_three_deaths_name_the_split_and_the_signal():
     ("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129), ("SIGKILL", -9)]
 )
 def test_a_signal_to_the_command_leaves_nothing(sent, status, temp_dir):
-    arguments = [write("job.py", SLOW_JOB), write("a.txt", TEXT), "--output-dir=out", "--workers=2"]
+    arguments = [
+        write("job.py", SLOW_JOB),
+        write("a.txt", SAMPLE.text),
+        "--output-dir=out",
+        "--workers=2",
+    ]
     with subprocess.Popen(
         [*COMMAND, "run", *arguments, "--temp-dir", temp_dir],
         stderr=subprocess.PIPE,
@@ -204,13 +216,13 @@ print(fastmr.word_count(fastmr.texts(["a"]), workers=2).total())
 
 def rotate(path):
     os.rename(path, "rotated")
-    write(path, TEXT * 2)
+    write(path, SAMPLE.text * 2)
 
 
 CHANGES = {
     "shrank": lambda path: os.truncate(path, 300_000),
     "was replaced": rotate,
-    "was rewritten": lambda path: write(path, TEXT.upper() * 2),
+    "was rewritten": lambda path: write(path, SAMPLE.text.upper() * 2),
     "No such file": os.remove,
 }
 
@@ -218,7 +230,7 @@ CHANGES = {
 @pytest.mark.parametrize("workers", [0, 2])
 @pytest.mark.parametrize("change", CHANGES)
 def test_an_input_that_changes_is_named(change, workers):
-    job = WordJob(write("a.txt", TEXT), workers=workers)
+    job = WordJob(write("a.txt", SAMPLE.text), workers=workers)
     CHANGES[change]("a.txt")
     with pytest.raises((fastmr.Error, FileNotFoundError)) as caught:
         job.finish()
@@ -227,7 +239,13 @@ def test_an_input_that_changes_is_named(change, workers):
 
 
 def test_a_mapped_input_that_shrinks_under_a_worker():
-    command = [*COMMAND, write("a.txt", TEXT * 40), "--workers=1", "--tokens=chars", "--ngrams=3"]
+    command = [
+        *COMMAND,
+        write("a.txt", SAMPLE.text * 40),
+        "--workers=1",
+        "--tokens=chars",
+        "--ngrams=3",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
         (worker,) = wait_for(psutil.Process(job.pid).children)
         wait_for(lambda: "a.txt" in Path(f"/proc/{worker.pid}/maps").read_text())
@@ -241,13 +259,13 @@ def test_a_log_that_grows_is_counted_as_it_was():
             log.write("more\n")
         yield "lines", 1
 
-    assert dict(fastmr.map_reduce(write("a.log", TEXT), mapper, "sum")) == {"lines": 20_000}
+    assert dict(fastmr.map_reduce(write("a.log", SAMPLE.text), mapper, "sum")) == {"lines": 20_000}
 
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_write_that_fails_names_the_folder_and_spares_the_old_file(workers, temp_dir):
     job = [
-        write("a.txt", TEXT),
+        write("a.txt", SAMPLE.text),
         "-o",
         write("out/old.tsv", "old"),
         "--temp-dir",
@@ -308,7 +326,7 @@ def test_jobs_in_threads_are_independent_and_one_wins_a_folder():
     barrier = threading.Barrier(4)
 
     def job(n):
-        counts = fastmr.word_count(write(f"{n}.txt", TEXT * n), workers=2)
+        counts = fastmr.word_count(write(f"{n}.txt", SAMPLE.text * n), workers=2)
         barrier.wait()
         with contextlib.suppress(FileExistsError):
             counts.save_parts("out")
@@ -340,7 +358,7 @@ waiting.cancel()
 
 
 def test_a_job_in_a_thread_that_outlives_the_main_one():
-    write("a.txt", TEXT * 8)
+    write("a.txt", SAMPLE.text * 8)
     script = """
 import threading, fastmr
 def late():

@@ -9,7 +9,6 @@ import subprocess
 import tarfile
 import time
 import zipfile
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,6 +20,7 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import (
     COMMAND,
+    Sample,
     cli,
     linux_only,
     many_words,
@@ -43,8 +43,8 @@ COMPRESS = {
     ".xz": lzma.compress,
     ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
 }
-TEXT = many_words(40_000, 3000)
-EXPECTED = Counter(TEXT.split())
+
+SAMPLE = Sample(40_000, 3000)
 
 
 def paths_of(source):
@@ -96,25 +96,28 @@ def test_each_file_has_its_own_bom_and_its_own_last_word():
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_streams(workers):
-    path = write("a.txt", "\ufeff" + TEXT * 3)
+    path = write("a.txt", "\ufeff" + SAMPLE.text * 3)
     with open(path, "rb") as binary, open(path, encoding="utf-8") as text:
         for source in (
             binary,
             text,
-            io.BytesIO(TEXT.encode() * 3),
-            fastmr.texts(TEXT.splitlines() * 3),
+            io.BytesIO(SAMPLE.text.encode() * 3),
+            fastmr.texts(SAMPLE.text.splitlines() * 3),
         ):
-            assert fastmr.word_count(source, workers=workers) == EXPECTED + EXPECTED + EXPECTED
+            assert (
+                fastmr.word_count(source, workers=workers)
+                == SAMPLE.counts + SAMPLE.counts + SAMPLE.counts
+            )
 
 
 def test_stdin_as_a_pipe_and_as_a_file():
-    assert cli("-", "--workers", 2, "--chunk-size", "1M", input=TEXT.encode()).stdout == tsv(
-        EXPECTED
+    assert cli("-", "--workers", 2, "--chunk-size", "1M", input=SAMPLE.text.encode()).stdout == tsv(
+        SAMPLE.counts
     )
-    with open(write("a.txt", TEXT), "rb") as file:
-        assert cli("-", stdin=file).stdout == tsv(EXPECTED)
+    with open(write("a.txt", SAMPLE.text), "rb") as file:
+        assert cli("-", stdin=file).stdout == tsv(SAMPLE.counts)
     assert "<stdin>, line 40001" in refusal(
-        "-", "--chunk-size", "1M", input=TEXT.encode() + b"\xff"
+        "-", "--chunk-size", "1M", input=SAMPLE.text.encode() + b"\xff"
     )
 
 
@@ -258,7 +261,7 @@ def test_hadoops_other_formats_are_not_read_as_text():
 
 def test_archives_and_misnamed_files_are_refused():
     with zipfile.ZipFile("a.zip", "w") as archive:
-        archive.write(write("a.txt", TEXT))
+        archive.write(write("a.txt", SAMPLE.text))
     for name, mode in (("a.tar.gz", "w:gz"), ("a.tgz", "w:gz"), ("a.tar", "w")):
         with tarfile.open(name, mode) as archive:
             archive.add("a.txt")
@@ -269,7 +272,7 @@ def test_archives_and_misnamed_files_are_refused():
         archive.add("a.txt")
     causes |= {"empty.zip": "zip", "gnu.tar": "tar"}
     for suffix, cause in {".bz2": "bzip2", ".xz": "xz", ".zst": "zstd"}.items():
-        for text in (b"", b"a", TEXT[:9999].encode()):
+        for text in (b"", b"a", SAMPLE.text[:9999].encode()):
             causes[write(f"{cause}-{len(text)}.txt", COMPRESS[suffix](text))] = cause
     for name, cause in causes.items():
         for chunk_size in (None, 100_000):
@@ -416,9 +419,9 @@ def test_json_lines_with_unruly_other_columns(chunk_size):
 
 @pytest.mark.parametrize("row_group_size", [777, None])
 def test_parquet(row_group_size):
-    lines = [*TEXT.splitlines(), None]
+    lines = [*SAMPLE.text.splitlines(), None]
     pq.write_table(pa.table({"n": range(len(lines)), "text": lines}), "a.parquet", row_group_size)
-    assert fastmr.word_count("a.parquet", column="text", workers=3, chunk_size=999) == EXPECTED
+    assert fastmr.word_count("a.parquet", column="text", workers=3, chunk_size=999) == SAMPLE.counts
     assert len(fastmr.field_count("a.parquet", column="n")) == len(lines)
     with pytest.raises(fastmr.Error, match=r"columns are \['n', 'text'\]"):
         fastmr.word_count("a.parquet", column="body")

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 import servers
 from fsspec.implementations.memory import MemoryFileSystem
-from helpers import COMMAND, cli, linux_only, many_words, parts, refusal, tsv, write
+from helpers import COMMAND, Sample, cli, linux_only, parts, refusal, tsv, write
 
 import fastmr
 from fastmr.jobs.counting.words import WordJob
@@ -20,8 +20,7 @@ from fastmr.storage import check_writable, store_for
 
 pytestmark = linux_only
 
-TEXT = many_words(50_000, 100_000)
-EXPECTED = Counter(TEXT.split())
+SAMPLE = Sample(50_000, 100_000)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -69,12 +68,12 @@ def remote_parts(url):
 
 
 def test_folders_globs_ranges_and_outputs(remote):
-    put(f"{remote}/in/a.txt", TEXT.encode())
+    put(f"{remote}/in/a.txt", SAMPLE.text.encode())
     put(f"{remote}/in/sub/b.gz", gzip.compress(b"zipped"))
     put(f"{remote}/in/empty.txt", b"")
     put(f"{remote}/in/_hidden/c.txt", b"unseen")
     counts = fastmr.word_count(f"{remote}/in", workers=2, chunk_size=1_100_000)
-    assert counts == EXPECTED + Counter(["zipped"])
+    assert counts == SAMPLE.counts + Counter(["zipped"])
     assert fastmr.word_count(f"{remote}/in/*/*.gz") == {"zipped": 1}
     for name in ("a.tsv.gz", "a.tsv.gz", "a.parquet"):
         counts.save(f"{remote}/{name}")
@@ -108,22 +107,22 @@ def test_a_wrong_secret_is_not_shown(s3):
 
 @pytest.mark.parametrize("n_cuts", [1, 999])
 def test_a_dropped_connection_is_never_a_short_count(s3, s3_port, n_cuts):
-    put(f"{s3}/dropped", TEXT.encode())
+    put(f"{s3}/dropped", SAMPLE.text.encode())
     with servers.unreliable_proxy(s3_port, 1_000_000, n_cuts) as (port, cuts):
         environment = {**os.environ, **servers.s3_variables(port)}
         done = subprocess.run([*COMMAND, f"{s3}/dropped"], capture_output=True, env=environment)
     assert cuts
-    assert (done.returncode, done.stdout) in ((0, tsv(EXPECTED)), (1, b""))
+    assert (done.returncode, done.stdout) in ((0, tsv(SAMPLE.counts)), (1, b""))
     assert done.stderr.count(b"\n") == done.returncode
 
 
 def test_from_remote_to_remote_on_a_cluster(remote, tmp_path):
-    put(f"{remote}/in/a.txt", TEXT.encode())
+    put(f"{remote}/in/a.txt", SAMPLE.text.encode())
     with servers.Dask(tmp_path) as dask:
         dask.add_worker()
         to_parts = ["--output-dir", f"{remote}/out", "--reducers", 2]
         cli(f"{remote}/in", *to_parts, "--cluster", dask.address)
-    cli(write("a.txt", TEXT), "--output-dir", "out", "--reducers", 2)
+    cli(write("a.txt", SAMPLE.text), "--output-dir", "out", "--reducers", 2)
     assert remote_parts(f"{remote}/out") == parts("out")
 
 
@@ -193,7 +192,7 @@ def test_a_name_that_the_s3_client_would_cut_short(s3):
 
 
 def test_hdfs_writes_wait_for_late_block_reports(hadoop):
-    contents = TEXT.encode()[: 9 << 19]
+    contents = SAMPLE.text.encode()[: 9 << 19]
     with hadoop.late_reports(), store_for(url := f"{hadoop.url}/late/a").writing(url) as file:
         file.write(contents)
     assert remote_parts(f"{hadoop.url}/late") == {"a": contents}

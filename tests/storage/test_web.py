@@ -7,13 +7,12 @@ import http.server
 import os
 import threading
 import time
-from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import servers
-from helpers import linux_only, many_words, refusal, write
+from helpers import Sample, linux_only, refusal, write
 
 import fastmr
 from fastmr.jobs.counting.words import WordJob
@@ -21,14 +20,13 @@ from fastmr.storage.remote import http as client
 
 pytestmark = linux_only
 
-TEXT = many_words(50_000, 100_000)
-EXPECTED = Counter(TEXT.split())
+SAMPLE = Sample(50_000, 100_000)
 
 
 @pytest.fixture(params=["with ranges", "without"])
 def port(request, tmp_path):
-    write("data/a.txt", TEXT)
-    write("data/a.gz", gzip.compress(TEXT.encode()))
+    write("data/a.txt", SAMPLE.text)
+    write("data/a.gz", gzip.compress(SAMPLE.text.encode()))
     if request.param == "with ranges":
         with servers.rclone("http", tmp_path, port := servers.free_port()):
             yield port
@@ -43,7 +41,7 @@ def port(request, tmp_path):
 @pytest.mark.parametrize("name", ["a.txt", "a.gz?signature=1"])
 def test_a_web_address_is_a_source(port, name):
     url = f"http://127.0.0.1:{port}/{name}"
-    assert fastmr.word_count(url, workers=2, chunk_size=3_000_000) == EXPECTED
+    assert fastmr.word_count(url, workers=2, chunk_size=3_000_000) == SAMPLE.counts
 
 
 def test_failures_hide_credentials(port):
@@ -54,7 +52,7 @@ def test_failures_hide_credentials(port):
 @pytest.mark.parametrize("port", ["with ranges"], indirect=True)
 def test_a_dropped_connection_is_resumed(port):
     with servers.unreliable_proxy(port, 1_000_000, 999) as (proxy, cuts):
-        assert fastmr.word_count(f"http://127.0.0.1:{proxy}/a.txt") == EXPECTED
+        assert fastmr.word_count(f"http://127.0.0.1:{proxy}/a.txt") == SAMPLE.counts
     assert len(cuts) > 3
 
 

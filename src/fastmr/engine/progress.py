@@ -45,6 +45,8 @@ class Progress:
     def finish(self) -> None:
         """Fill the bar, since a reduce's size is rough and a cluster's reports can be late."""
         self.advance(max((self._total or 0) - self.n_done, 0))
+        if self._bar is not None:
+            self._bar.refresh()
 
     def close(self) -> None:
         self._show_at = None

@@ -408,7 +408,7 @@ class TestMemory:
     def test_keys_that_share_their_first_2000_bytes(self, job):
         write("job.py", "def mapper(line):\n    yield line, 1\nreducer = 'sum'")
         keys = [f"{'p' * 2000}{n * 7919 % 50_021}" for n in range(50_000)]
-        assert peak_memory(*job, write("a.txt", "\n".join(keys)), "-o", "a.tsv") < 40
+        assert peak_memory(*job, write("a.txt", "\n".join(keys)), "-o", "a.tsv") < 32
         assert Path("a.tsv").read_bytes() == tsv(Counter(keys))
 
     def test_one_key_with_more_values_than_memory(self):

@@ -97,7 +97,9 @@ def cut(
 def _range_size(engine: Engine, total: int, cost: float, holds_buckets: bool) -> float:
     max_size = engine.max_range_bytes
     if holds_buckets and engine.shares_files:
-        max_size = min(max(total // MAX_BUCKET_RANGES, BUCKET_RANGE_BYTES), engine.budget // 8)
+        # A range can triple as its keys get their prefixes back, and the caller holds a few.
+        small = min(BUCKET_RANGE_BYTES, engine.budget // 32)
+        max_size = min(max(total // MAX_BUCKET_RANGES, small), engine.budget // 8)
     min_size = 0 if engine.needs_workers else engine.min_task_bytes / cost / 8
     return min(max(total / engine.n_workers / RANGES_PER_WORKER, min_size), max_size)
 

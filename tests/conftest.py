@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ UNHURRIED = {"deadline": None, "database": None, "suppress_health_check": list(H
 settings.register_profile("seeded", derandomize=True, max_examples=120, **UNHURRIED)
 settings.register_profile("fuzz", max_examples=10**9, **UNHURRIED)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

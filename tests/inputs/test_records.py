@@ -196,6 +196,16 @@ def test_a_record_on_which_the_mapper_raises_leaves_nothing(resources):
         fastmr.map_reduce([path, path], mapper, max_bad_records=1, **resources)
 
 
+def test_a_mappers_own_count_of_bad_records_is_kept():
+    def mapper(line):
+        if int(line) < 0:
+            fastmr.context().count("bad_records")
+
+    with pytest.warns(UserWarning, match="skipped 1 bad record"):
+        result = fastmr.map_reduce(fastmr.texts(["-1", "x", "-2"]), mapper, max_bad_records=1)
+    assert result.counters["bad_records"] == 3
+
+
 @pytest.mark.parametrize("resources", EVERY_WAY)
 def test_limit_counts_nulls_and_never_looks_past_itself(resources):
     paths = jsonl("a.jsonl", {"t": "a"}, {"t": None}), write("b.jsonl", b'{"t": "b"}\n{\xff')

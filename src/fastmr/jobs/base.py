@@ -175,7 +175,7 @@ class Job:
         self.n_bytes_read = engine.progress.n_done
         engine.progress.finish()
         if self.input_format.max_bad_records:
-            self.counters["bad_records"] = self.findings.n_bad
+            self.counters["bad_records"] = self.counters.get("bad_records", 0) + self.findings.n_bad
         for message in list(self.findings.warnings(reader)):
             self.warn(engine, message)
         engine.begin_phase("reducing", sum(run.size for run in runs))

@@ -16,7 +16,7 @@ from helpers import cli, python, refusal, write
 
 import fastmr
 
-CHAT = {"messages": [{"role": "user", "content": "hello\nworld"}, {"role": "bot", "content": "hi"}]}
+CHAT = {"messages": [{"by": "user", "content": "hello\nworld"}, {"by": "bot", "content": "hi"}]}
 EVERY_WAY = [{"workers": 0}, {"workers": 0, "chunk_size": 1}, {"workers": 2, "chunk_size": 9}]
 
 
@@ -52,7 +52,7 @@ def test_a_list_gives_its_items(table):
 
 def test_an_object_is_an_error_that_lists_its_keys(table):
     path = table(CHAT)
-    with pytest.raises(fastmr.Error, match=r"\['role', 'content'\].*messages.content"):
+    with pytest.raises(fastmr.Error, match=r"\['by', 'content'\].*messages.content"):
         fastmr.word_count(path, column="messages", tokens="words")
     counts = fastmr.word_count(path, column="messages.content", tokens="words")
     assert counts == {"hello": 1, "world": 1, "hi": 1}

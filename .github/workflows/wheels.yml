@@ -33,7 +33,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: pipx run build --sdist
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - run: pip install build && python -m build --sdist
       - uses: actions/upload-artifact@v4
         with:
           name: sdist

@@ -117,7 +117,7 @@ def _words(option: str, words: Any) -> list[str]:
     listed = list(words)
     try:
         "".join(listed).encode()  # much quicker than a check of each
-    except (TypeError, UnicodeEncodeError):
+    except TypeError, UnicodeEncodeError:
         return [checked_text(option, word) for word in listed]
     return listed
 

@@ -152,7 +152,7 @@ def dumps(value: Any) -> bytes:
             return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         _TokenPickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
         return file.getvalue()
-    except (pickle.PicklingError, AttributeError):  # it holds a lambda, say
+    except pickle.PicklingError, AttributeError:  # it holds a lambda, say
         import cloudpickle
 
         return bytes(cloudpickle.dumps(value))
@@ -163,7 +163,7 @@ class Failure:
 
     def __init__(self, error: BaseException) -> None:
         cause = error.__cause__
-        if type(cause).__name__ == "BdbQuit":  # what a debugger raises when it finds no input
+        if cause and _is_debugger_quitting(cause):
             error = JobError(f"{error}\n{DEBUGGER_ADVICE}")
         if not isinstance(error, (Error, OSError, MemoryError)):
             import traceback
@@ -176,6 +176,16 @@ class Failure:
         error: BaseException = pickle.loads(self._error)
         error.__cause__ = pickle.loads(self._cause) if self._cause else None
         return error
+
+
+def _is_debugger_quitting(error: BaseException) -> bool:
+    """Say whether a debugger raised the error, as one does when it finds no input."""
+    import traceback
+
+    modules = [
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
+    ]
+    return type(error).__name__ == "BdbQuit" or modules[-1:] == ["pdb"]
 
 
 class _Uninitialized(NamedTuple):

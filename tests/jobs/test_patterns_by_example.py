@@ -88,7 +88,7 @@ def test_a_line_on_which_re_would_take_hours(pattern, expected):
 def test_a_parser_that_is_missing_or_has_changed(parser):
     script = rf"""
 import re, sys, types
-sys.modules["re._parser"] = sys.modules["sre_parse"] = {parser}
+sys.modules["re._parser"] = {parser}
 import fastmr
 text = fastmr.texts(["it's a k=1 k=1"])
 print(dict(fastmr.word_count(text, pattern=r"k=(\p{{Nd}})")))

@@ -254,7 +254,7 @@ def test_numpy_times_group_whatever_their_units():
 def test_datetimes_that_differ_in_fold_group_as_in_python():
     twice = datetime.datetime(2021, 11, 7, 1, 30, tzinfo=ZoneInfo("America/New_York"))
     again = twice.replace(fold=1)
-    assert groups(twice, again, twice.astimezone(datetime.timezone.utc)) == [[2], [0, 1]]
+    assert groups(twice, again, twice.astimezone(datetime.UTC)) == [[2], [0, 1]]
     assert groups(pd.Timestamp(twice), pd.Timestamp(again)) == [[0], [1]]
 
 

@@ -2,7 +2,6 @@
 
 import random
 import re
-import sys
 from collections import Counter
 from itertools import islice
 
@@ -21,7 +20,7 @@ ALPHABET = [*"aaabb  A1_-\n\n\réж上😀\xa0", "ab", "\r\n"]
 CHARACTERS = [*"abAé上- .", r"\w", r"\W", r"\s", r"\S", r"\d", r"\n", "[^a]", r"[a\s]", "[a-ж]"]
 ANCHORS = [r"\b", r"\B", "^", "$", r"\A", r"\Z"]
 REPEATS = ["+", "*", "?", "+?", "*?", "??", "{2}", "{1,3}", "{2,}", "{0,2}?"]
-POSSESSIVE = ["++", "*+", "?+", "{1,2}+"] if sys.version_info >= (3, 11) else []
+POSSESSIVE = ["++", "*+", "?+", "{1,2}+"]
 FLAGS = ["", "", "", "(?i)", "(?a)", "(?s)", "(?m)", "(?ms)"]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import Any, TextIO
 
 from ..engine import Engine
@@ -66,17 +66,17 @@ class Delivery:
         for path in (self.path, self.plot):
             if path is not None:
                 files.check_target(path, job.inputs + also_read)
-        with ExitStack() as stack:
-            engine = stack.enter_context(job.open_engine())
-            if self.folder is not None:
-                from ..results.formats.layout import save_parts
-                from ..results.formats.parts import output_folder
+        from ..results.formats.layout import save_parts
+        from ..results.formats.parts import output_folder
 
-                folder = stack.enter_context(output_folder(engine, self.folder))
+        with (
+            job.open_engine() as engine,
+            nullcontext() if self.folder is None else output_folder(engine, self.folder) as folder,
+        ):
             output = run(engine)
             if self.plot is not None:
                 self._draw(output)
-            if self.folder is not None:
+            if folder is not None:
                 save_parts(output, folder, self.layout)
             elif self.wants_total:
                 self._put_total(output)

@@ -26,9 +26,9 @@ class Parser(argparse.ArgumentParser):
         self.about = about
         self.add_argument("--version", action=Version, nargs=0, help="with the instruction set")
 
-    def format_help(self) -> str:
+    def format_help(self, formatter: argparse.HelpFormatter | None = None) -> str:
         self.formatter_class = argparse.HelpFormatter
-        return f"examples:\n{self.about}\n{super().format_help()}"
+        return f"examples:\n{self.about}\n{super().format_help(formatter)}"
 
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{message} (see {self.prog} --help)")

@@ -23,7 +23,7 @@ def parse_size(option: str, size: int | str) -> int:
     unit = text[-1:] if text[-1:] in UNITS else ""
     try:
         n_bytes = int(float(text.removesuffix(unit)) * UNITS[unit])
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise OptionError(f"`{option}` must be a size such as 512M or 4G, not {size!r}") from None
     return whole_number(option, n_bytes)
 

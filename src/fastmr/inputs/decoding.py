@@ -32,7 +32,7 @@ class Decoding:
             raise OptionError(f"`errors` must be 'strict' or 'replace', not {errors!r}")
         try:
             line_end = "\r\n".encode(encoding)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise OptionError(f"`encoding` {encoding!r} is not one that Python knows") from None
         self.encoding, self.errors = codecs.lookup(encoding).name, errors
         self.is_utf8 = self.encoding in ("utf-8", "utf-8-sig")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from functools import cache
 from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
@@ -97,8 +96,7 @@ class Graph:
                 return self._add("if", then, subject=node)
             case Choice(branches):
                 return self._add("choose", *[self._add_tree(b, then, within) for b in branches])
-            # Before 3.11, `re` can give a repeated group the text of a try that it gave up.
-            case Group(body) if within <= ({"repeat"} if sys.version_info >= (3, 11) else set()):
+            case Group(body) if within <= {"repeat"}:
                 self.is_monotone &= not within  # a later round would take the token's place
                 return self._add("open", self._add_tree(body, self._add("close", then), within))
             case Repeat():

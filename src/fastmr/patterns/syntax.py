@@ -7,12 +7,10 @@ has a tree, and `re` does all the matching.
 from __future__ import annotations
 
 import re
-import sys
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
-PARSER = "re._parser" if sys.version_info >= (3, 11) else "sre_parse"
 CHARACTER_FLAGS = int(re.IGNORECASE | re.DOTALL | re.ASCII)
 CATEGORIES = {
     "CATEGORY_DIGIT": r"\d", "CATEGORY_NOT_DIGIT": r"\D",
@@ -133,7 +131,7 @@ def _read(pattern: re.Pattern[str]) -> Tree:
 
     ignoring_case = int(re.IGNORECASE)
     class_of = cache(lambda source, flags: Class(re.compile(source, flags)))
-    return tree(import_module(PARSER).parse(pattern.pattern, pattern.flags), pattern.flags)
+    return tree(import_module("re._parser").parse(pattern.pattern, pattern.flags), pattern.flags)
 
 
 def _member(name: str, value: Any) -> str:

@@ -19,7 +19,7 @@ from .formats.text import COUNTS
 from .stored import PREVIEW, Contents, Stored, in_memory
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing import Unpack
 
     from ..filters import FilterOptions
 

@@ -57,7 +57,7 @@ class Result(Stored, Generic[K, V]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Result):
             return NotImplemented
-        return self is other or (len(self) == len(other) and all(map(eq, self, other)))
+        return self is other or (len(self) == len(other) and all(map(eq, self, other, strict=True)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (list(self), self.counters)

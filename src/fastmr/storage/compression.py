@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib import import_module
@@ -14,8 +13,7 @@ from ..errors import LineFault
 if TYPE_CHECKING:
     from .._kernels.core.memory import Data
 
-ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma", ".zst": ZSTD}
+MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
 MAY_BE_PADDED = (".gz", ".bz2", ".xz")  # with zeros after a member, as their own tools allow
 OUTPUT_STEP = 1 << 19
 MIN_OUTPUT_STEP = 1 << 16

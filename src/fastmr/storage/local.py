@@ -146,7 +146,7 @@ class _RecycledBuffers:
         buffer = self._buffers.pop(0)
         try:
             buffer.append(buffer.pop())  # refused while a view of it is in use
-        except (BufferError, IndexError):
+        except BufferError, IndexError:
             buffer = bytearray(size)
         self._buffers.append(buffer)
         view = memoryview(buffer)[:size]
@@ -197,6 +197,6 @@ def _map(descriptor: int, start: int, end: int) -> memoryview | None:
     size = min(end - offset, MAP_WINDOW)
     try:
         window = mmap.mmap(descriptor, size, access=mmap.ACCESS_READ, offset=offset)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return memoryview(window)[start - offset :]

@@ -150,7 +150,7 @@ def _exists(path: str) -> bool:
     """Unlike `os.path.lexists`, raise an error if there is no telling."""
     try:
         os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     return True
 

@@ -103,5 +103,5 @@ def _as_strings(array: Any) -> Any:
             compute = extras.need("pyarrow.compute")
             array = compute.if_else(compute.is_nan(array), None, array)
         return array.cast(pa.large_string(), safe=False)
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+    except pa.ArrowNotImplementedError, pa.ArrowInvalid:
         raise LineFault(f"the column holds {array.type}, not text") from None

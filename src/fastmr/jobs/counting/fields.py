@@ -16,7 +16,7 @@ from .job import CountingJob, CountOptions
 from .labels import Labelling, Name
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing import Unpack
 
     from ..._kernels.scan.cuts import Cuts
     from ..._kernels.scan.filters import KeyFilter

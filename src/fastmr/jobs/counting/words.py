@@ -16,7 +16,7 @@ from .labels import Labelling
 from .tokenizers import Tokenizer, UserFunction, choose_tokenizer
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing import Unpack
 
     from ..._kernels.scan.cuts import Cuts
     from ..._kernels.scan.fields import Fields

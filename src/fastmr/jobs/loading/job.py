@@ -26,7 +26,7 @@ from .columns import format_of
 from .task import LoadTask
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing import Unpack
 
 PARQUET_EXPANSION = 4
 HEAD_SIZE = 1 << 12

@@ -70,7 +70,7 @@ class Words(NamedTuple):
                     if rows.is_full():
                         bands.append(rows.take_band(columns))
                     rows.feed(cells)
-            except (OverflowError, TypeError, UnicodeEncodeError):
+            except OverflowError, TypeError, UnicodeEncodeError:
                 pass
             else:
                 bands.append(rows.take_band(columns))

@@ -26,7 +26,7 @@ from ..counting.words import WordKeys, ngram_range
 from .limits import DocumentLimits
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing import Unpack
 
     from ..._kernels.records.cells import Cells
     from ...engine.workspace import Workspace

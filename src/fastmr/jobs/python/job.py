@@ -24,7 +24,7 @@ from ..base import Options, Outcome, ResultJob
 from .step import Step
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing import Unpack
 
     from ...inputs.sources import Source
 

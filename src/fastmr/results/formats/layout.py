@@ -81,7 +81,7 @@ def save_parts(output: Output, folder: str, layout: Layout) -> None:
             dealers = _by_function(stored, layout.n_parts, partitioner, subfolders)
         else:
             dealers = _by_range(stored, layout.n_parts)
-        works = map(Tagged, stored.key_ranges, enumerate(dealers))
+        works = map(Tagged, stored.key_ranges, enumerate(dealers), strict=True)
         runs = list(engine.run(writer.deal_stored, works, costs.RENDER))
     with ExitStack() as stack:
         claims = (output_folder(engine, f"{folder}/{name}") for name in subfolders)

@@ -62,7 +62,7 @@ def _fonts_for(text: str) -> list[str]:
                 fonts.fontManager.addfont(path)  # its cache may be older than the font
                 families.append(font.family_name)
                 missing -= covered
-        except (RuntimeError, OSError, ValueError):  # a type of font that it cannot draw
+        except RuntimeError, OSError, ValueError:  # a type of font that it cannot draw
             continue
         if not missing:
             return families or ["sans-serif"]

@@ -9,7 +9,7 @@ from base64 import b64encode
 from http import HTTPStatus
 from http.client import BadStatusLine, HTTPResponse, IncompleteRead
 from ssl import SSLEOFError
-from typing import Any, cast
+from typing import cast
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
@@ -42,7 +42,7 @@ def get(url: str, span: range | None = None) -> HTTPResponse:
 def _get_once(url: str, span: range | None) -> HTTPResponse:
     parts = urlsplit(url)
     origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    opener = urllib.request.build_opener(_Redirects, urllib.request.HTTPCookieProcessor)
+    opener = urllib.request.build_opener(urllib.request.HTTPCookieProcessor)
     if parts.username:
         opener.add_handler(_Password(origin, f"{parts.username}:{parts.password or ''}"))
     target = quote(url.partition("://")[2].removeprefix(parts.netloc), safe=string.punctuation)
@@ -76,10 +76,3 @@ class _Password(urllib.request.BaseHandler):
         return request
 
     https_request = http_request
-
-
-class _Redirects(urllib.request.HTTPRedirectHandler):
-    """Follows status 308 too, which Python 3.10 does not."""
-
-    def http_error_308(self, req: Any, fp: Any, code: int, msg: str, headers: Any) -> Any:
-        return self.http_error_307(req, fp, HTTPStatus.TEMPORARY_REDIRECT, msg, headers)

@@ -1,18 +1,14 @@
 """Readies a worker for user code, and tells that code about the record that it was given."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from operator import index
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .errors import Error, JobError, OptionError, brief
-
-if TYPE_CHECKING:
-    from .module_globals import ModuleGlobals
+lazy from .module_globals import ModuleGlobals
 
 BUILT_IN_COUNTERS = (
     "map_input_records", "map_output_records", "reduce_input_groups", "reduce_output_records",
@@ -74,8 +70,6 @@ class Setup:
         self._lock = Lock()  # a cluster's worker can run several tasks at once, and all must wait
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .module_globals import ModuleGlobals
-
         return Setup, (self._function, self._params, self._module_globals or ModuleGlobals())
 
     @contextmanager

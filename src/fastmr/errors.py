@@ -1,9 +1,8 @@
 """The exceptions that users see, and the inner ones that become them once their place is known."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
+lazy import traceback
 
 REDUCER_SIGNATURE = (
     "a reducer is called as reducer(key, values), where values is an iterator, and yields "
@@ -65,8 +64,6 @@ class JobError(Error):
     @classmethod
     def caused_by(cls, cause: BaseException | None, what_happened: str) -> JobError:
         """Make an error whose message ends with the user's own part of the traceback."""
-        import traceback
-
         assert cause is not None
         report = traceback.TracebackException.from_exception(cause)
         report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]

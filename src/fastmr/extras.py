@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from typing import Any
+lazy from importlib.util import find_spec
 
 from .errors import MissingExtraError
 
@@ -27,8 +28,6 @@ def need(module: str) -> Any:
 
 def check(package: str) -> None:
     """Fail before any work is done, without the cost of an import."""
-    from importlib.util import find_spec
-
     if not find_spec(package):
         raise missing(package)
 

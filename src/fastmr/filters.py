@@ -1,17 +1,16 @@
 """The options that fold keys and choose among them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from .errors import OptionError, brief
-
-if TYPE_CHECKING:
-    from ._kernels.scan.filters import KeyFilter
-    from ._kernels.scan.scanners import Scanner
-    from ._kernels.scan.vocabulary import Vocabulary
+lazy from ._kernels.scan.filters import KeyFilter
+lazy from ._kernels.scan.scanners import Scanner
+lazy from ._kernels.scan.steps import Stepped
+lazy from ._kernels.scan.vocabulary import Vocabulary
+lazy from .patterns.shortcuts import required_text
+lazy from .patterns.spelling import with_properties
 
 
 class FilterOptions(TypedDict, total=False):
@@ -66,8 +65,6 @@ class Filters(NamedTuple):
         """The literals, and any text that `matching` needs: it is far quicker to look for."""
         if not self.matching:
             return self.literals
-        from .patterns.shortcuts import required_text
-
         return {"contains": required_text(self.matching)} | self.literals
 
     def key_filter(self) -> KeyFilter | None:
@@ -79,16 +76,12 @@ class Filters(NamedTuple):
         """Return a kernel that has the vocabulary, if there is one."""
         if self.vocabulary is None:
             return None
-        from ._kernels.scan.vocabulary import Vocabulary
-
         return Vocabulary(self.vocabulary)
 
     def within_vocabulary(self, scanner: Scanner) -> Scanner:
         """Return a scanner of only those folded keys that the vocabulary, if any, has."""
         if not (known := self.known()):
             return scanner
-        from ._kernels.scan.steps import Stepped
-
         return Stepped(scanner, known)
 
     def test(self, *others: Callable[[str], Any] | None) -> Callable[[str], Any] | None:
@@ -106,8 +99,6 @@ def all_of(*maybe_tests: Callable[[str], Any] | None) -> Callable[[str], Any] | 
 def key_filter_of(**steps: Any) -> KeyFilter | None:
     if not any(steps.values()):
         return None
-    from ._kernels.scan.filters import KeyFilter
-
     return KeyFilter(**steps)
 
 
@@ -137,8 +128,6 @@ def compiled(option: str, pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     source = checked_text(option, pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
     try:
         if isinstance(pattern, str) and r"\p" in source.lower():
-            from .patterns.spelling import with_properties
-
             pattern = with_properties(source)
         return re.compile(pattern)
     except (re.error, OverflowError, ValueError) as error:

@@ -4,8 +4,6 @@ A worker imports a module afresh, so it would miss what a script had changed in 
 itself does not travel, since `setup` and the mapper must see the one that `import` gives them.
 """
 
-from __future__ import annotations
-
 import io
 import os
 import pickle
@@ -16,11 +14,13 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any
+lazy import dis
 
 # Beside the types that pickle writes without asking: None, bool, int, float, str, bytes,
 # bytearray, tuple, list, dict, set and frozenset.
 PLAIN_TYPES = {
-    "builtins.complex", "builtins.range", "decimal.Decimal", "fractions.Fraction",
+    "builtins.complex", "builtins.frozendict", "builtins.range",
+    "decimal.Decimal", "fractions.Fraction",
     "collections.Counter", "collections.OrderedDict", "collections.defaultdict",
     "collections.deque",
 }  # fmt: skip
@@ -149,8 +149,6 @@ def _is_unset(value: object) -> bool:
 
 def _guards(module: ModuleType) -> set[str]:
     """Return the flags, such as `is_loaded`, that one function of a module both tests and sets."""
-    import dis
-
     own, guards = vars(module), set[str]()
     for function in [value for value in own.values() if type(value) is FunctionType]:
         if function.__globals__ is own:

@@ -5,31 +5,24 @@ in a Shipment. Its instances then name it by a token, so they stay small, and co
 caller as instances of the caller's own class.
 """
 
-from __future__ import annotations
-
 import io
-import marshal
 import os
 import pickle
-import sys
 from collections.abc import Iterable
-from functools import lru_cache
-from types import CodeType
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary
+lazy import traceback
 
 from .errors import DEBUGGER_ADVICE, Error, JobError
-
-T = TypeVar("T")
+lazy from . import by_value
 
 _tokens: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
 _classes: WeakValueDictionary[bytes, type] = WeakValueDictionary()
 _arrived: dict[bytes, Shipment[Any]] = {}
-CACHED = type(lru_cache(len))
 MAX_ARRIVED = 8  # a cluster's workers outlive their jobs
 
 
-class Shipment(Generic[T]):
+class Shipment[T]:
     """Pickles objects together, so that they share globals, and unpickles them only once.
 
     It takes along any further `classes`, whose instances the contents will meet.
@@ -50,29 +43,13 @@ class Shipment(Generic[T]):
         return _arrive, self._pickled
 
     def _pickle(self) -> bytes:
-        import linecache
-
-        import cloudpickle
-
-        classes = self.classes
-
-        class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def reducer_override(self, thing: Any) -> Any:
-                if isinstance(thing, type) and not _is_importable(thing):
-                    token = _tokens.setdefault(thing, os.urandom(8))
-                    classes[token] = _classes[token] = thing
-                if isinstance(thing, CodeType):  # cloudpickle would drop its file's name
-                    cached = linecache.cache.get(thing.co_filename, ())
-                    source = cached if len(cached) > 1 else None  # a notebook's is only there
-                    return _load_code, (marshal.dumps(thing), source)
-                if isinstance(thing, CACHED) and not _is_importable(thing):  # it pickles by name
-                    return _cached, (thing.__wrapped__, thing.cache_parameters())
-                return super().reducer_override(thing)
-
-        pickler = CodePickler(file := io.BytesIO())
+        pickler = by_value.Pickler(file := io.BytesIO())
         try:
             pickler.dump(self.contents)
-            pickler.dump(dict(classes))
+            for shipped in pickler.classes:
+                token = _tokens.setdefault(shipped, os.urandom(8))
+                self.classes[token] = _classes[token] = shipped
+            pickler.dump(self.classes.copy())
         except Exception as error:
             raise JobError(
                 f"the job's functions, or something that they use, cannot be sent to the workers: "
@@ -116,24 +93,6 @@ def forget_arrivals() -> None:
     _arrived.clear()
 
 
-def _load_code(marshalled: bytes, source: Any) -> CodeType:
-    code: CodeType = marshal.loads(marshalled)
-    if source:
-        import linecache
-
-        linecache.cache[code.co_filename] = source
-    return code
-
-
-def _cached(function: Any, parameters: dict[str, Any]) -> Any:
-    return lru_cache(**parameters)(function)
-
-
-def _is_importable(thing: Any) -> bool:
-    module = thing.__module__
-    return module != "__main__" and module in sys.modules and "<locals>" not in thing.__qualname__
-
-
 def _class_for(token: bytes) -> type:
     return _classes[token]
 
@@ -153,9 +112,7 @@ def dumps(value: Any) -> bytes:
         _TokenPickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
         return file.getvalue()
     except pickle.PicklingError, AttributeError:  # it holds a lambda, say
-        import cloudpickle
-
-        return bytes(cloudpickle.dumps(value))
+        return by_value.dumps(value)
 
 
 class Failure:
@@ -166,8 +123,6 @@ class Failure:
         if cause and _is_debugger_quitting(cause):
             error = JobError(f"{error}\n{DEBUGGER_ADVICE}")
         if not isinstance(error, (Error, OSError, MemoryError)):
-            import traceback
-
             cause = RuntimeError("in a worker:\n" + "".join(traceback.format_exception(error)))
         self._error = _pickled_exception(error)
         self._cause = cause and _pickled_exception(cause)
@@ -180,8 +135,6 @@ class Failure:
 
 def _is_debugger_quitting(error: BaseException) -> bool:
     """Say whether a debugger raised the error, as one does when it finds no input."""
-    import traceback
-
     modules = [
         frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
     ]

@@ -8,8 +8,6 @@ are scikit-learn's own.
 [[0, 0, 2, 1, 1, 2], [1, 1, 0, 1, 0, 0]]
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The command line."""
 
-from __future__ import annotations
-
 import gc
 import os
 import signal
@@ -12,6 +10,7 @@ from typing import NoReturn
 from ..errors import DEBUGGER_ADVICE, Error, JobError, OptionError
 from ..results.display import visible
 from .arguments import as_flags, parse
+lazy from .commands import execute
 
 FAILED, USAGE, INTERRUPTED = 1, 2, 130
 
@@ -35,8 +34,6 @@ def run(argv: list[str]) -> int:
     """Run a command, and return its exit status."""
     try:
         options = parse(argv)
-        from .commands import execute  # only now, when the collector is at rest
-
         execute(options)
     except BrokenPipeError:
         return 0

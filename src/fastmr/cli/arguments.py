@@ -1,7 +1,5 @@
 """The commands and their flags. A flag has its keyword's name, and no default of its own."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from ..errors import OptionError
 from .input_flags import add_fields, add_filters, add_input, add_labels, add_tokens
 from .parser import Parser
+lazy from .job_files import add_mrjob_flags
 
 EXAMPLES = {
     "words": """\
@@ -50,8 +49,6 @@ def parse(argv: list[str]) -> dict[str, Any]:
     if command == "stream":
         return {"command": command, **vars(parser.parse_args(_hadoop_words(rest)))}
     if command == "run" and (path := parser.first_operand(rest)):
-        from .job_files import add_mrjob_flags
-
         add_mrjob_flags(parser, path)
     return {"command": command, **vars(parser.parse_intermixed_args(rest))}
 

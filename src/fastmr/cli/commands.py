@@ -1,14 +1,12 @@
 """Makes the job that a command asks for, and runs it."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 from ..inputs.lists import read_lines
 from ..jobs.base import Job, ResultJob
@@ -16,12 +14,16 @@ from ..storage import LOCAL
 from .delivery import Delivery
 from .input_flags import conditions
 from .parser import assignments
-
-if TYPE_CHECKING:
-    from ..engine import Engine
-    from ..jobs.counting.job import CountingJob
-    from ..jobs.streaming.job import StreamJob
-    from ..results.output import Output
+lazy from ..contexts import BUILT_IN_COUNTERS
+lazy from ..engine import Engine
+lazy from ..jobs.counting.fields import FieldJob
+lazy from ..jobs.counting.job import CountingJob
+lazy from ..jobs.counting.words import WordJob
+lazy from ..jobs.streaming.job import StreamJob
+lazy from ..jobs.streaming.properties import is_class, unsupported
+lazy from ..results.display import visible
+lazy from ..results.output import Output
+lazy from .job_files import job_of
 
 WORD_LISTS = ("stopwords", "vocabulary")  # flags that name a file with one a line
 
@@ -53,8 +55,6 @@ def _deliver(command: str, options: dict[str, Any], wants_stats: bool) -> Job:
         job: ResultJob
         run: Callable[[Engine], Output]
         if command == "run":
-            from .job_files import job_of
-
             job = job_of(options, has_top=delivery.top is not None)
             run = job.run
         else:
@@ -82,18 +82,11 @@ def _counting_job(command: str, options: dict[str, Any]) -> CountingJob:
     if "where" in options:
         options["where"] = conditions(options["where"])
     if command == "words":
-        from ..jobs.counting.words import WordJob
-
         return WordJob(**options)
-    from ..jobs.counting.fields import FieldJob
-
     return FieldJob(**options)
 
 
 def _stream_job(options: dict[str, Any]) -> StreamJob:
-    from ..jobs.streaming.job import StreamJob
-    from ..jobs.streaming.properties import is_class, unsupported
-
     for flag, supported in (
         ("inputformat", "TextInputFormat"),
         ("outputformat", "TextOutputFormat"),
@@ -125,14 +118,10 @@ def _tell_of_hidden(job: Job) -> None:
 
 
 def _is_users(counter: str) -> bool:
-    from ..contexts import BUILT_IN_COUNTERS
-
     return counter not in BUILT_IN_COUNTERS
 
 
 def _print_counters(counters: dict[str, int]) -> None:
-    from ..results.display import visible
-
     for name, n in counters.items():
         print(f"{visible(name):<28} {n:>16}", file=sys.stderr)
 

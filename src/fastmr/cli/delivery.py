@@ -1,7 +1,5 @@
 """Where a command's result goes, and in what format."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, TextIO
@@ -13,6 +11,11 @@ from ..results.formats import files
 from ..results.output import Output
 from ..storage import File, store_for
 from ..storage.compression import compress
+lazy from ..results.formats.layout import Layout, save_parts
+lazy from ..results.formats.parts import output_folder
+lazy from ..results.formats.plot import check_plot, plot
+lazy from ..results.ranking import commonest, group_totals, total
+lazy from .terminal import bars, grouped_bars
 
 CLASHES = (
     ("total", "top"), ("total", "sort"), ("total", "output_dir"), ("total", "plot"),
@@ -49,16 +52,12 @@ class Delivery:
         )
         self.stdout, self.wants_stats = stdout, wants_stats
         if self.folder is not None:
-            from ..results.formats.layout import Layout
-
             self.layout = Layout(**layout)
         is_grouped = "by" in options or "by_file" in options
         self.n_keys_needed = 0 if is_grouped else self.top or 0  # of the commonest; 0 for all
         if self.wants_total and not is_grouped and self.output_format.style == "parquet":
             raise OptionError("--total is one number, which needs no Parquet file")
         if self.plot is not None:
-            from ..results.formats.plot import check_plot
-
             check_plot(self.plot, self.top or PLOT_TOP)
 
     def deliver(self, job: Job, run: Callable[[Engine], Output], also_read: list[File]) -> None:
@@ -66,9 +65,6 @@ class Delivery:
         for path in (self.path, self.plot):
             if path is not None:
                 files.check_target(path, job.inputs + also_read)
-        from ..results.formats.layout import save_parts
-        from ..results.formats.parts import output_folder
-
         with (
             job.open_engine() as engine,
             nullcontext() if self.folder is None else output_folder(engine, self.folder) as folder,
@@ -84,14 +80,9 @@ class Delivery:
                 self._put_lines(output)
 
     def _draw(self, output: Output) -> None:
-        from ..results.formats.plot import plot
-        from ..results.ranking import commonest
-
         plot(_items(commonest(output, self.top or PLOT_TOP)), self.plot)
 
     def _put_total(self, output: Output) -> None:
-        from ..results.ranking import group_totals, total
-
         if output.record_type.is_grouped:
             self._put_lines(group_totals(output))
             return
@@ -105,8 +96,6 @@ class Delivery:
 
     def _put_lines(self, output: Output) -> None:
         if self.by_count:
-            from ..results.ranking import commonest
-
             output = commonest(output, self.top)
         if self.path is not None:
             files.save(output, self.path)
@@ -115,8 +104,6 @@ class Delivery:
         elif self.top is None or not output.record_type.is_counts:
             files.show(output, self.stdout.buffer)
         else:
-            from .terminal import bars, grouped_bars
-
             output.engine.progress.close()
             draw = grouped_bars if output.record_type.is_grouped else bars
             self.stdout.writelines(draw(_items(output)))

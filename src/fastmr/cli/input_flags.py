@@ -1,7 +1,5 @@
 """The flags that say what a job reads, and which keys it finds there."""
 
-from __future__ import annotations
-
 import re
 from argparse import ArgumentTypeError
 

@@ -1,22 +1,19 @@
 """The part of `fastmr run` that depends on its job file, which may add flags of its own."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import OptionError
 from ..jobs.python.job import ChainJob
 from ..jobs.python.job_file import JobFile
 from .parser import Parser, assignments
-
-if TYPE_CHECKING:
-    from ..jobs.mrjob.script import Script
+lazy from ..jobs.mrjob.job import MrJob
+lazy from ..jobs.mrjob.script import GivenFlag, Script
 
 # It imports mrjob, or starts a job whose base class comes from another file, as in `MRCount.run()`.
 MRJOB_SIGNS = rb"^[ \t]*(from|import) +mrjob\b|^[^#\n]*\b[A-Z]\w*(\(\))?\.run\(\)"
@@ -44,8 +41,6 @@ def job_of(options: dict[str, Any], *, has_top: bool) -> ChainJob:
         params = dict(assignments("-D", options.pop("params", [])))
         steps = loaded.steps(params=params, sort_values=options.pop("sort_values", False))
         return ChainJob(steps=steps, **options)
-    from ..jobs.mrjob.job import MrJob
-
     if refused := ["top"] * has_top + sorted(options.keys() & {"params", "sort_values"}):
         raise OptionError(f"`{refused[0]}` cannot go with an mrjob job")
     return MrJob(stages=loaded.stages(options.pop("job_flags", [])), **options)
@@ -62,8 +57,6 @@ def _load(path: str) -> JobFile | Script:
     job_file = JobFile(path)
     if "mrjob.job" not in sys.modules:
         return job_file
-    from ..jobs.mrjob.script import Script
-
     return Script.of(job_file) or job_file
 
 
@@ -92,8 +85,6 @@ class _Recorded(argparse.Action):
     def __call__(
         self, _: object, namespace: argparse.Namespace, values: Any, name: str | None = None
     ) -> None:
-        from ..jobs.mrjob.script import GivenFlag
-
         listed = [values] if isinstance(values, str) else values or []
         flag = GivenFlag(self.original.dest, name or "", listed)
         vars(namespace).setdefault(self.dest, []).append(flag)

@@ -1,15 +1,14 @@
 """argparse, with examples first in its help, and errors that are raised rather than printed."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..errors import OptionError
 from ..version import VERSION
+lazy from .._kernels.core.simd import level
 
-Add = Callable[..., Any]
+type Add = Callable[..., Any]
 
 
 class Parser(argparse.ArgumentParser):
@@ -55,8 +54,6 @@ class Parser(argparse.ArgumentParser):
 
 class Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
-        from .._kernels.core.simd import level
-
         print(f"fastmr {VERSION} ({level()})")
         parser.exit()
 

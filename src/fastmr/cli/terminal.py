@@ -1,10 +1,10 @@
 """The commonest keys as bars on a terminal."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterator
 from itertools import groupby
+
+lazy from wcwidth import wcswidth
 
 from ..results.display import visible
 
@@ -13,8 +13,6 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 
 def bars(items: list[tuple[str, int]]) -> Iterator[str]:
     """Yield a line for each key, commonest first."""
-    from wcwidth import wcswidth
-
     if not items:
         return
     n_columns, most = shutil.get_terminal_size().columns, items[0][1]
@@ -36,8 +34,6 @@ def grouped_bars(items: list[tuple[tuple[str, str], int]]) -> Iterator[str]:
 
 
 def _fitted(label: str, width: int) -> str:
-    from wcwidth import wcswidth
-
     if wcswidth(label) <= width:
         return label
     label = label[:width]

@@ -1,12 +1,10 @@
 """What every engine does."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, Self
 
 from .progress import Progress
 from .resources import Resources
@@ -24,13 +22,7 @@ class Work(Protocol):
     def size(self) -> int: ...
 
 
-W = TypeVar("W", bound=Work)
-R = TypeVar("R")
-T = TypeVar("T")
-E = TypeVar("E", bound="Engine")
-
-
-class Batch(list[W]):
+class Batch[W: Work](list[W]):
     """Works that one task takes together."""
 
     number = 0  # of the task among those of its phase, which `run_each` gives it
@@ -44,7 +36,7 @@ class Batch(list[W]):
         return f"{self[0]}{more}" if self else "an empty input"
 
 
-class Tagged(Generic[W, T]):
+class Tagged[W: Work, T]:
     """A task's argument: some work, and a tag with whatever else the task has to know."""
 
     def __init__(self, work: W, tag: T) -> None:
@@ -82,7 +74,7 @@ class Engine(ABC):
         self._task_numbers = count()
 
     @abstractmethod
-    def run(
+    def run[W: Work, R](
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[R]:
         """Yield the result of each work in order, with only a few computed ahead.
@@ -90,7 +82,7 @@ class Engine(ABC):
         `cost` is what a byte of the works takes, as in costs.py.
         """
 
-    def run_each(
+    def run_each[W: Work, R](
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[tuple[W, R]]:
         """Do as `run` does, and yield each work with its result."""
@@ -105,7 +97,7 @@ class Engine(ABC):
 
         return ((started.popleft(), result) for result in self.run(function, starting(), cost))
 
-    def run_in_batches(
+    def run_in_batches[W: Work, R](
         self, function: Callable[[Workspace, Iterable[W]], R], works: Iterable[W], cost: float
     ) -> Iterator[tuple[Batch[W], R]]:
         """Run a stream of small works, neighbours together, and yield each batch with its result.
@@ -114,7 +106,8 @@ class Engine(ABC):
         """
 
         def batches() -> Iterator[Batch[W]]:
-            batch, size, n_before = Batch[W](), 0, 0
+            batch: Batch[W] = Batch()
+            size = n_before = 0
             for work in works:
                 batch.append(work)
                 size += work.size
@@ -127,7 +120,7 @@ class Engine(ABC):
 
         return self.run_each(function, batches(), cost)
 
-    def fold(
+    def fold[W: Work, R](
         self, function: Callable[[Workspace, Iterable[W]], R], works: Iterable[W], cost: float
     ) -> Iterator[tuple[Batch[W], R]]:
         """Do as `run_in_batches` does, for works whose order and grouping do not matter.
@@ -145,7 +138,7 @@ class Engine(ABC):
     def stop(self) -> None:
         """End whatever is still running."""
 
-    def __enter__(self: E) -> E:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -1,7 +1,5 @@
 """Messages through pipes: a pickle, with any large buffers after it so that they are not copied."""
 
-from __future__ import annotations
-
 import io
 import os
 import pickle

@@ -4,8 +4,6 @@ Work is measured in *plain bytes*. One is the time that counting the words in on
 on one core, which is about a nanosecond.
 """
 
-from __future__ import annotations
-
 from enum import Enum, auto
 
 # Plain bytes for each byte of input.

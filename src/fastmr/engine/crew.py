@@ -3,12 +3,10 @@
 The caller needs no threads for this, which keeps start-up short and forking safe.
 """
 
-from __future__ import annotations
-
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..errors import WorkerError
 from .base import Batch
@@ -23,7 +21,7 @@ TICK = 0.1  # seconds between checks on workers that are silent
 MAX_BACKLOG = 4  # works that may wait for one task of a fold
 MAX_FOLD_BYTES = 512 << 20  # of one task's works, which are all kept until it ends
 
-Dumps: TypeAlias = Callable[[Any], bytes]  # pickles a work
+type Dumps = Callable[[Any], bytes]  # pickles a work
 
 
 class Task:

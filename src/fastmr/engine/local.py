@@ -1,23 +1,20 @@
 """The engine of one machine: small work in the caller, and the rest in worker processes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from . import costs, machine
-from .base import Batch, Engine, R, W
+from .base import Batch, Engine, Work
 from .costs import Runner, choose_runner
 from .pool import current_pool
 from .resources import Resources
 from .workspace import MAX_INLINE_BYTES, Workspace
-
-if TYPE_CHECKING:
-    from .crew import Crew
-    from .threads import Threads
+lazy from .crew import Crew
+lazy from .sending import Sender
+lazy from .threads import Threads
+lazy from .worker import Settings
 
 IN_WORKERS = (Runner.FORKED, Runner.FRESH)
 
@@ -36,7 +33,7 @@ class LocalEngine(Engine):
         self._crew: Crew | None = None
         self._threads: Threads | None = None
 
-    def run(
+    def run[W: Work, R](
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[R]:
         runner, works = self._choose_runner(works, cost)
@@ -44,13 +41,11 @@ class LocalEngine(Engine):
             return self._workers().run(function, works)
         if runner is Runner.THREADS:
             with suppress(RuntimeError):  # there are no more threads once Python is shutting down
-                from .threads import Threads
-
                 self._threads = self._threads or Threads(self.n_workers, self._workspace())
                 return self._threads.run(function, works)
         return map(partial(function, self._workspace()), works)
 
-    def fold(
+    def fold[W: Work, R](
         self, function: Callable[[Workspace, Iterable[W]], R], works: Iterable[W], cost: float
     ) -> Iterator[tuple[Batch[W], R]]:
         runner, works = self._choose_runner(works, cost)
@@ -64,7 +59,9 @@ class LocalEngine(Engine):
                 runner.stop()
         self._crew = self._threads = None
 
-    def _choose_runner(self, works: Iterable[W], cost: float) -> tuple[Runner, Iterable[W]]:
+    def _choose_runner[W: Work](
+        self, works: Iterable[W], cost: float
+    ) -> tuple[Runner, Iterable[W]]:
         """Look ahead until the works end or are worth workers. Returns all the works too."""
         rest, seen, size = iter(works), list[W](), 0
         has_threads = machine.has_threads()
@@ -90,9 +87,6 @@ class LocalEngine(Engine):
 
     def _workers(self) -> Crew:
         if self._crew is None:
-            from .crew import Crew
-            from .sending import Sender
-            from .worker import Settings
 
             def may_fork() -> bool:  # asked for each worker, since a thread may have started
                 runner = self._runner_for(float("inf"), 0, machine.has_threads())

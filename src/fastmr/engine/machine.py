@@ -1,12 +1,13 @@
 """What this machine, and the container if there is one, lets a job use."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+lazy import tempfile
+
+lazy import psutil
 
 CGROUP_ROOT = "/sys/fs/cgroup"
 OWN_CGROUPS = "/proc/self/cgroup"
@@ -35,8 +36,6 @@ def cpu_quota() -> int | None:
 @cache
 def memory_size() -> int:
     if sys.platform == "win32":
-        import psutil
-
         return int(psutil.virtual_memory().total)
     limits = [
         int(word)
@@ -56,8 +55,6 @@ def max_open_files() -> int:
 
 def temp_dir() -> str:
     """Return the system's temporary folder, unless it is memory in disguise and nobody chose it."""
-    import tempfile
-
     usual = tempfile.gettempdir()
     is_chosen = usual != "/tmp" or "TMPDIR" in os.environ
     if not is_chosen and _is_tmpfs(usual) and not _is_tmpfs("/var/tmp"):

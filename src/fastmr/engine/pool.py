@@ -1,15 +1,11 @@
 """`pool()`: keeps worker processes between jobs."""
 
-from __future__ import annotations
-
 import os
 from _thread import allocate_lock  # every job imports this file, and `threading` is slow to load
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .process import Process
+lazy from .process import Process
 
 GRACE = 2.0  # seconds for user code to finish up, as by closing its files
 

@@ -1,7 +1,5 @@
 """Starts and ends one worker process."""
 
-from __future__ import annotations
-
 import gc
 import os
 import signal
@@ -9,6 +7,8 @@ import sys
 import time
 from contextlib import suppress
 from typing import Any
+lazy import msvcrt
+lazy import subprocess
 
 from ..storage.local import widen_pipe
 from . import worker
@@ -110,12 +110,8 @@ class Process:
 
 def _start_interpreter(orders: int, replies: int) -> Any:
     """Start a fresh worker. Its pipes are not its standard streams, which start-up may print to."""
-    import subprocess
-
     inherited: dict[str, Any]
     if sys.platform == "win32":
-        import msvcrt
-
         pipes = [msvcrt.get_osfhandle(pipe) for pipe in (orders, replies)]
         for handle in pipes:
             os.set_handle_inheritable(handle, True)

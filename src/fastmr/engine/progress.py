@@ -1,10 +1,11 @@
 """A progress bar that costs nothing until a job has run long enough to need one."""
 
-from __future__ import annotations
-
 import sys
 import time
 from typing import Any
+lazy import threading
+
+lazy from tqdm import tqdm
 
 DELAY = 1.0
 
@@ -54,10 +55,6 @@ class Progress:
             self._bar.close()
 
     def _new_bar(self) -> Any:
-        import threading
-
-        from tqdm import tqdm
-
         class Bar(tqdm):  # type: ignore[misc]
             monitor_interval = 0  # no thread of its own
 

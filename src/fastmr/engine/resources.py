@@ -1,7 +1,5 @@
 """The options that every job has for how, and not what, it computes."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

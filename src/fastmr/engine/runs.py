@@ -1,17 +1,14 @@
 """Runs as tasks hand them on: where each is held, and the key ranges that several make."""
 
-from __future__ import annotations
-
 import mmap
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._kernels.runs.merge import Merger
 from .._kernels.runs.run import Run, RunWriter
 from ..storage.writing import discard
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
+lazy from .._kernels.aliases import Data
+lazy from .._kernels.count.totals import Totals
 
 SAMPLE_STRIDE = 1 << 17  # bytes of a run for each sample
 MIN_SAMPLES = 32
@@ -117,8 +114,6 @@ class KeyRange(NamedTuple):
         if not self.holds_buckets:
             merger.write_to(out, self.min_count)
             return Reduced(merger.n_groups, out.n_records)
-        from .._kernels.count.totals import Totals
-
         totals = Totals(min_count=self.min_count, top=self.top)
         totals.write_to(out, merger, self.low, self.high)
         return Reduced(totals.n_groups, totals.n_kept)

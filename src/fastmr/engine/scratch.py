@@ -1,10 +1,9 @@
 """A job's temporary folder."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from contextlib import suppress
+lazy import weakref
 
 from ..storage import LOCAL
 from ..storage.writing import discard, naming_folder
@@ -21,8 +20,6 @@ class Scratch:
     def path(self) -> str:
         """Return where the folder is, or will be once it is made."""
         if self._path is None:
-            import weakref
-
             name = f"fastmr-{os.urandom(12).hex()}"
             self._path = os.path.join(self._parent or machine.temp_dir(), name)
             self._finalizer = weakref.finalize(self, _remove, self._path, os.getpid())

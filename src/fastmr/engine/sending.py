@@ -1,7 +1,5 @@
 """Pickles works for the workers of this machine."""
 
-from __future__ import annotations
-
 import copyreg
 import io
 import pickle

@@ -1,7 +1,5 @@
 """The one shuffle: cuts runs into key ranges, which workers can reduce apart."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import islice, pairwise
 
@@ -18,7 +16,7 @@ RANGES_PER_WORKER = 4
 MAX_BUCKET_RANGES = 256
 BUCKET_RANGE_BYTES = 2 << 20
 
-Chain = list[StoredRun]  # runs whose keys follow one another
+type Chain = list[StoredRun]  # runs whose keys follow one another
 
 
 def shuffle(

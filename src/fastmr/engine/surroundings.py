@@ -1,7 +1,5 @@
 """What a process inherits when it starts, and so must be told if it is older than its work."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

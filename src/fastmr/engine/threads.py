@@ -1,7 +1,5 @@
 """Runs a few short tasks in threads of the caller, since the kernels release the GIL."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial

@@ -19,7 +19,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
+lazy import ctypes
+lazy import msvcrt
+lazy from bdb import BdbQuit
 
 from .._kernels.core.memory import keep_spare_pages
 from ..storage import LOCAL
@@ -28,9 +31,7 @@ from .channel import readable, receive, send
 from .scratch import made
 from .surroundings import Surroundings
 from .workspace import MAX_INLINE_BYTES, Workspace
-
-if TYPE_CHECKING:
-    from ..shipping import Failure
+lazy from ..shipping import Failure, forget_arrivals
 
 SAME_FUNCTION = b"same"  # as that of the last task
 END_OF_WORKS = b""
@@ -67,8 +68,6 @@ class Reply(NamedTuple):
 def main(orders: int, replies: int) -> None:
     """Serve as a fresh interpreter, which has inherited these ends of its pipes."""
     if sys.platform == "win32":
-        import msvcrt
-
         orders, replies = msvcrt.open_osfhandle(orders, 0), msvcrt.open_osfhandle(replies, 0)
     for pipe in (orders, replies):
         os.set_inheritable(pipe, False)
@@ -89,8 +88,6 @@ def serve(orders: int, replies: int) -> None:
 
 
 def _refuse_debugger(*_: object, **__: object) -> NoReturn:
-    from bdb import BdbQuit
-
     raise BdbQuit("breakpoint() was called")
 
 
@@ -135,8 +132,6 @@ class Worker:
                     function = pickle.loads(pickled)
                 self._reply(is_done=True, result=function(workspace, self._works()))
             except BaseException as error:
-                from ..shipping import Failure
-
                 self._reply(failure=Failure(error))
                 threading.Event().wait()  # the job is over, and the caller ends this process
         return pickled is not None
@@ -188,8 +183,6 @@ class Worker:
 
 def _forget_job() -> None:
     """Free a job's functions, classes and globals, and so close any files that they hold."""
-    from ..shipping import forget_arrivals
-
     _flush_files()
     forget_arrivals()
     gc.collect()
@@ -210,8 +203,6 @@ def _suspend() -> None:
     The caller wakes us when it goes on, and the kernel does if it dies.
     """
     if sys.platform == "linux":
-        import ctypes
-
         set_parent_death_signal = 1  # PR_SET_PDEATHSIG
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGCONT)
         os.killpg(0, signal.SIGSTOP)

@@ -1,19 +1,15 @@
 """What a task has to work with, wherever it runs."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from .._kernels.runs.run import RunWriter
 from ..storage.writing import naming_folder
 from .runs import InFile, InMemory, StoredRun
 from .scratch import new_path
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
+lazy from .._kernels.aliases import Data
 
 MAX_INLINE_BYTES = 1 << 16  # the usual value of `max_inline_bytes`
 

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..errors import LineFault
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .._kernels.scan.cuts import Cuts
-    from .splits import FileRange
+lazy from .._kernels.aliases import Data
+lazy from .._kernels.scan.cuts import Cuts
+lazy from .splits import FileRange
 
 BOM = b"\xef\xbb\xbf"
 MAX_RECORD = 256 << 20

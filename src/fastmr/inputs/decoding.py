@@ -1,16 +1,11 @@
 """Encodings. Python's codecs do the work, and nothing is guessed."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from .._kernels.scan.cuts import count_line_ends, count_valid_lines
 from ..errors import LineFault, OptionError
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
+lazy from .._kernels.aliases import Data
 
 # In these families, no byte below "0" is ever a part of another character.
 SPLITTABLE = ("ascii", "big5", "cp", "euc", "gb", "iso8859", "koi8", "mac", "shift_jis")

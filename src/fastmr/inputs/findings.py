@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..errors import InputError, JobError, LineFault, brief
-
-if TYPE_CHECKING:
-    from .blocks import Place
-    from .reader import Reader, Split
-    from .records import Records
+lazy from .blocks import Place
+lazy from .reader import Reader, Split
+lazy from .records import Records
 
 N_SHOWN = 3  # of the bad records
 N_FILES_SHOWN = 10

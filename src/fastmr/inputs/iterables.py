@@ -5,16 +5,15 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .. import extras
 from ..errors import InputError, LineFault, RowFault, brief
 from .blocks import MAX_RECORD, Place
 from .reader import Reader, RecordSplit
-
-if TYPE_CHECKING:
-    from .._kernels.records.cells import Cells
-    from .records import Records
+lazy from .._kernels.records.cells import Cells, drop_line_ends, from_strings
+lazy from .records import Numbered, Records, checked
+lazy from .tables.arrow import Column, cells_of
 
 MAX_ITEMS = 1 << 16  # in one batch
 SAMPLE = 64  # the items of a batch by which its size is judged
@@ -83,9 +82,6 @@ class Strings(RecordSplit):
         self.name, self.size = "<texts>", -1
 
     def records(self, reader: Reader) -> Iterator[Records]:
-        from .._kernels.records.cells import drop_line_ends
-        from .records import Records, checked
-
         input_format, start, offset = reader.input_format, Place(self.name), 0
         for cells in self._cells(reader):
             if len(cells.text) > MAX_RECORD + reader.step:
@@ -104,8 +100,6 @@ class Strings(RecordSplit):
             start, offset = start.moved(len(cells)), offset + len(cells.text)
 
     def _cells(self, reader: Reader) -> Iterator[Cells]:
-        from .._kernels.records.cells import from_strings
-
         strings: Any = self.strings
         if (column := _as_arrow(strings)) is None:
             if hasattr(strings, "notna"):
@@ -113,8 +107,6 @@ class Strings(RecordSplit):
             rest = islice(strings, reader.input_format.limit)
             yield from iter(lambda: from_strings(rest, reader.step) or None, None)
             return
-        from .tables.arrow import Column, cells_of
-
         try:
             for array in column.chunks:
                 yield from (cells for (cells,) in cells_of([Column(self.name, array)]))
@@ -129,8 +121,6 @@ class Objects(RecordSplit):
 
     def records(self, reader: Reader) -> Iterator[Records]:
         """Yield batches that start small, and grow for as long as they stay under a step."""
-        from .records import Numbered, Records
-
         things, start, n = _objects_in(self.things), Place(self.name, unit="item"), 1
         rest = islice(things, reader.input_format.limit)
         while True:

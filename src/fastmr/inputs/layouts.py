@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._kernels.records.cells import Cells
 from .._kernels.scan.cuts import count_line_ends, count_valid_lines
@@ -14,11 +14,9 @@ from .._kernels.scan.scanners import LINE_CUTS
 from ..errors import LineFault, RowFault
 from .blocks import MAX_RECORD, Block, Place, padded
 from .records import ColumnsSeen, InBlock, Records, numbers_in
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .._kernels.records.passages import Passages
-    from .options import InputFormat
+lazy from .._kernels.aliases import Data
+lazy from .._kernels.records.passages import Passages
+lazy from .options import InputFormat
 
 LAST_PART = 1 << 13  # of a large block is small: it has no padding, so its parser copies it
 

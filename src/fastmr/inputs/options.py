@@ -1,23 +1,19 @@
 """The options that say what a job's records are."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..errors import OptionError, brief, whole_number
 from ..storage.compression import split_suffix
 from .decoding import Decoding
-
-if TYPE_CHECKING:
-    from .._kernels.records.passages import Passages
+lazy from .._kernels.records.passages import Headed, Paragraphs, Passages, Whole
 
 RECORDS = ("line", "paragraph", "file", "row")
 FORMATS = ("jsonl", "csv", "tsv", "parquet")
 FORMAT_OF_SUFFIX = {".ndjson": "jsonl", ".json": "jsonl"} | {f".{name}": name for name in FORMATS}
 
 # What takes the records: a tokenizer, the scanner of fields, or a mapper.
-Consumer = Literal["tokens", "fields", "mapper"]
+type Consumer = Literal["tokens", "fields", "mapper"]
 
 
 class RecordStart(NamedTuple):
@@ -27,8 +23,6 @@ class RecordStart(NamedTuple):
     needle: str  # text that every match holds
 
     def passages(self) -> Passages:
-        from .._kernels.records.passages import Headed
-
         plain = self.pattern.pattern.removeprefix("^")
         is_literal = self.pattern.flags == re.UNICODE and plain in (
             self.needle,
@@ -115,8 +109,6 @@ class InputFormat(NamedTuple):
 
     def passages(self) -> Passages:
         """Make the kernel that divides text into records."""
-        from .._kernels.records.passages import Paragraphs, Passages, Whole
-
         if isinstance(self.records, RecordStart):
             return self.records.passages()
         return {"paragraph": Paragraphs, "file": Whole}.get(self.records or "line", Passages)()

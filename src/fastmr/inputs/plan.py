@@ -1,10 +1,9 @@
 """Cuts sources into splits, and shares these among tasks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
+lazy from heapq import heapreplace
 
 from ..errors import LineFault
 from ..storage import store_for
@@ -143,8 +142,6 @@ class Planner(NamedTuple):
                 tasks[(done + split.size // 2) * n_tasks // (total + 1)].append(split)
                 done += split.size
         else:
-            from heapq import heapreplace
-
             loads = [(0, index) for index in range(n_tasks)]
             for split in sorted(splits, key=lambda split: -(split.size >> 20)):
                 load, index = loads[0]

@@ -1,14 +1,9 @@
 """Splits that take some of the records of others, by their numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from .reader import Reader, RecordSplit, Split
-
-if TYPE_CHECKING:
-    from .records import Records
+lazy from .records import Records
 
 
 class Head(RecordSplit):

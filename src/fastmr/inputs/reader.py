@@ -5,19 +5,19 @@ from __future__ import annotations
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from .._kernels.scan.scanners import LINE_CUTS
 from ..errors import Error, LineFault
 from ..storage import File, store_for
 from .blocks import Block, Place, Text, blocks_of
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .._kernels.scan.cuts import Cuts
-    from .layouts import Layout
-    from .options import InputFormat
-    from .records import Records
+lazy from .._kernels.aliases import Data
+lazy from .._kernels.scan.cuts import Cuts
+lazy from .layouts import Layout, Plain
+lazy from .options import InputFormat
+lazy from .records import Records
+lazy from .tables.delimited import Delimited
+lazy from .tables.jsonl import JsonLines
 
 PAIRS = "pair"  # the unit of a place in an earlier result
 
@@ -45,15 +45,9 @@ class Split(ABC):
         input_format = reader.input_format
         file_format = input_format.format_of(self.name)
         if file_format == "jsonl":
-            from .tables.jsonl import JsonLines
-
             return JsonLines(input_format)
         if file_format in ("csv", "tsv"):
-            from .tables.delimited import Delimited
-
             return Delimited(input_format, file_format)
-        from .layouts import Plain
-
         return Plain(input_format)
 
     def records(self, reader: Reader) -> Iterator[Records]:

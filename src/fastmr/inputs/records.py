@@ -1,21 +1,18 @@
 """A batch of records, with the place of each and whatever was wrong with any."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+lazy import pickle
 
 from .._kernels.records.cells import Cells, join_as_fields, join_as_text
 from .._kernels.scan.cuts import count_line_ends, count_valid_lines
 from ..errors import InputError, RowFault
 from .blocks import Block, Place, stored_size
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .decoding import Decoding
-    from .options import InputFormat
+lazy from .. import by_value
+lazy from .._kernels.aliases import Data
+lazy from .decoding import Decoding
+lazy from .options import InputFormat
 
 
 class Origin(Protocol):
@@ -122,9 +119,9 @@ class Records(NamedTuple):
 
     def pickled(self) -> bytes:
         """Pickle the batch. Objects take along any class that a worker could not import."""
-        dumps = import_module("pickle" if isinstance(self.values, Cells) else "cloudpickle").dumps
+        dumps = pickle.dumps if isinstance(self.values, Cells) else by_value.dumps
         try:
-            return bytes(dumps(self))
+            return dumps(self)
         except Exception as error:
             name = self.origin.start.name
             raise InputError(f"{name}: an item cannot be sent to the workers: {error}") from error

@@ -1,13 +1,11 @@
 """Finds all that a job will read, before it reads any of it."""
 
-from __future__ import annotations
-
 import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from .. import extras
 from ..errors import InputError, OptionError, SourceError, brief
@@ -30,9 +28,7 @@ class HasSplits(ABC):
     def _splits(self, source_index: int) -> list[Split]: ...
 
 
-Source: TypeAlias = (
-    "str | os.PathLike[str] | IO[Any] | Texts | Items | HasSplits | Iterable[Source]"
-)
+type Source = "str | os.PathLike[str] | IO[Any] | Texts | Items | HasSplits | Iterable[Source]"
 
 
 class Sources:

@@ -1,11 +1,9 @@
 """The splits of files: a whole one, and a range of one."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
+lazy from tempfile import TemporaryFile
 
 from .._kernels.scan.cuts import Cuts, count_line_ends
 from .._kernels.scan.scanners import LINE_CUTS
@@ -20,12 +18,11 @@ from ..storage.compression import (
 )
 from .blocks import MAX_RECORD, Place, Text, blocks_of, too_long
 from .reader import Reader, Split
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .decoding import Decoding
-    from .options import InputFormat
-    from .records import Records
+lazy from .._kernels.aliases import Data
+lazy from .decoding import Decoding
+lazy from .options import InputFormat
+lazy from .records import Records
+lazy from .tables.parquet import parquet_records
 
 EXPANSION = {"": 1, ".gz": 4, ".zst": 4, ".xz": 12, ".bz2": 24}  # by the work that they take
 
@@ -63,10 +60,6 @@ class Sequential(Split):
 
     def _rows(self, reader: Reader) -> Iterator[Records]:
         """Read Parquet from a copy, since that has to begin at the end."""
-        from tempfile import TemporaryFile
-
-        from .tables.parquet import parquet_records
-
         with TemporaryFile(dir=reader.folder() if reader.folder else None) as copy:
             try:
                 copy.writelines(self.contents(reader))
@@ -157,8 +150,6 @@ class FileRange(Split):
 
     def _rows(self, reader: Reader) -> Iterator[Records]:
         """Read the rows of a Parquet file that lie as far through it as this range does."""
-        from .tables.parquet import parquet_records
-
         size, n_unreported = max(self.file.size, 1), self.size
         with store_for(self.file.path).open(self.file) as file:
             fractions = self.start / size, self.end / size

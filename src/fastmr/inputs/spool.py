@@ -6,18 +6,19 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import chain
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
+lazy import io
+lazy import pickle
+lazy from copy import copy
 
 from .._kernels.scan.cuts import count_line_ends
 from ..storage import LOCAL, File, store_for
 from ..storage.writing import discard, naming_folder
 from .blocks import BOM, Block, Place, Text
 from .reader import Reader, RecordSplit, Split
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .layouts import Layout
-    from .records import Records
+lazy from .._kernels.aliases import Data
+lazy from .layouts import Layout
+lazy from .records import Records
 
 GROWTH = 16  # a part may be this fraction of all that came before it
 BYTES_PER_RECORD = 8  # the least that one counts for, however small its pickle
@@ -68,8 +69,6 @@ class SpooledText(Split):
         return Text(chunks, self.offset, self.starts_file, ends_file=False, encoding=self.encoding)
 
     def layout(self, reader: Reader) -> Layout:
-        from copy import copy
-
         # A copy has its own parser, and tasks in threads must not share one.
         return copy(self._layout) if self._layout else super().layout(reader)
 
@@ -91,9 +90,6 @@ class SpooledRecords(RecordSplit):
         return f"a part of {self.name}"
 
     def records(self, reader: Reader) -> Iterator[Records]:
-        import io
-        import pickle
-
         held = self.saved.held
         with (
             store_for(held.path).open(held) if isinstance(held, File) else io.BytesIO(held) as file

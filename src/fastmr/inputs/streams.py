@@ -1,7 +1,5 @@
 """The caller's open files, which only it can read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import IO, Any
 

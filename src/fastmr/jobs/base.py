@@ -1,14 +1,12 @@
 """What all jobs share: their sources, and the map phase."""
 
-from __future__ import annotations
-
 import os
 import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from .._kernels.scan.scanners import LINE_CUTS
 from ..engine import Engine, Resources, open_engine
@@ -23,10 +21,10 @@ from ..inputs.sources import Source, Sources
 from ..inputs.spool import Spool
 from ..results.output import Output
 from ..results.stored import Contents
-
-if TYPE_CHECKING:
-    from .._kernels.scan.cuts import Cuts
-    from ..storage import File
+lazy from .._kernels.scan.cuts import Cuts
+lazy from ..filters import compiled
+lazy from ..patterns.shortcuts import required_text
+lazy from ..storage import File
 
 READ_SIZE = 1 << 18  # small enough to stay in the cache between reading and scanning
 LARGE_READ_SIZE = 1 << 20  # where each step costs many calls, or a turn at a pipe
@@ -68,8 +66,8 @@ class Outcome(NamedTuple):
     findings: Findings | None = None
 
 
-MapTask: TypeAlias = Callable[[Workspace, Iterable[Split]], Outcome]
-Finished: TypeAlias = Iterator[tuple[Iterable[Split], Outcome]]  # each task's input and outcome
+type MapTask = Callable[[Workspace, Iterable[Split]], Outcome]
+type Finished = Iterator[tuple[Iterable[Split], Outcome]]  # each task's input and outcome
 
 
 class Job:
@@ -230,8 +228,5 @@ def reader_in(
 
 
 def _record_start(pattern: str | re.Pattern[str]) -> RecordStart:
-    from ..filters import compiled
-    from ..patterns.shortcuts import required_text
-
     regex = compiled("record_start", pattern)
     return RecordStart(regex, needle=required_text(regex))

@@ -1,7 +1,5 @@
 """Files that a job takes along, as Hadoop's distributed cache does, for tasks to open by name."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

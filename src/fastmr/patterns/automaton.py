@@ -8,14 +8,12 @@
 Each pass is a state and a `move` from it. The kernel asks for a move once, and keeps it in a table.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from heapq import heappop, heappush
-from typing import Any, TypeAlias
+from typing import Any
 
 from .._kernels.scan.matches import CLOSES, EDGE, OPENS
 from .._kernels.scan.transducer import NOTHING
@@ -24,10 +22,8 @@ from .steps import END, Graph
 MAX_STATES = (1 << 16) - 1  # and outputs, as the kernel holds them in 16 bits
 SPARE_STATES = 1 << 12  # a pattern that needs this many, beyond a few for each step, has no bound
 
-Subjects: TypeAlias = frozenset[Any]  # of the steps that take a character, or whose fact holds
-Live: TypeAlias = tuple[
-    tuple[int, bool], ...
-]  # steps, and whether the group opens again after each
+type Subjects = frozenset[Any]  # of the steps that take a character, or whose fact holds
+type Live = tuple[tuple[int, bool], ...]  # steps, and whether the group opens again after each
 
 
 class Numbering(dict[Any, int]):

@@ -5,8 +5,6 @@ few characters twice: as if what follows suited every step, and as if it suited 
 takes the same path both times, it would take that path for any text.
 """
 
-from __future__ import annotations
-
 from functools import cache
 
 from .._kernels.scan.matches import MAX_DELAY

@@ -1,7 +1,5 @@
 """What a pattern's tree says about where its matches can be. An `Other` rules a shortcut out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import takewhile

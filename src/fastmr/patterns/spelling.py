@@ -3,8 +3,6 @@ r"""Respells a regular expression before `re` sees it: `\p{...}`, and curly apos
 To learn what part a piece of a pattern plays, it asks `re` to compile something else in its place.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from functools import cache

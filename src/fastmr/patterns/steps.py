@@ -1,7 +1,5 @@
 """A pattern as a graph of numbered steps, each of which lists those that can follow it."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from graphlib import TopologicalSorter

@@ -4,12 +4,10 @@ That parser is private, so no other module touches it. If it is missing or has c
 has a tree, and `re` does all the matching.
 """
 
-from __future__ import annotations
-
 import re
 from functools import cache, lru_cache
 from importlib import import_module
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 CHARACTER_FLAGS = int(re.IGNORECASE | re.DOTALL | re.ASCII)
 CATEGORIES = {
@@ -21,6 +19,9 @@ ANCHORS = {
     "AT_BEGINNING": "^", "AT_BEGINNING_STRING": r"\A", "AT_END": "$", "AT_END_STRING": r"\Z",
     "AT_BOUNDARY": r"\b", "AT_NON_BOUNDARY": r"\B",
 }  # fmt: skip
+
+type Node = str | Class | Anchor | Choice | Group | Repeat | Look | Other
+type Tree = list[Node]  # one after another; a `str` is one literal character
 
 
 class Class(NamedTuple):
@@ -58,9 +59,6 @@ class Look(NamedTuple):
 class Other(NamedTuple):
     """What only `re` can match, such as a back-reference."""
 
-
-Node: TypeAlias = str | Class | Anchor | Choice | Group | Repeat | Look | Other
-Tree: TypeAlias = list[Node]  # one after another; a `str` is one literal character
 
 SAMPLE = r"^(?i:a)[^b-d\s](e.|\b)*?(?<!f)g{2,}"
 SAMPLE_TREE: Tree = [

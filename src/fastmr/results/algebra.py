@@ -1,7 +1,5 @@
 """Makes counts from other counts, in tasks that each take a range of keys."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from .._kernels.runs import algebra

@@ -1,13 +1,14 @@
 """The result of counting."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from functools import partial
 from itertools import chain
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from typing import Unpack
+
+lazy import numpy as np
 
 from .._kernels.runs import export
 from .._kernels.runs.lookup import Lookup
@@ -17,11 +18,12 @@ from ..engine.runs import StoredRun
 from ..errors import MAX_TOTAL, brief, whole_number
 from .formats.text import COUNTS
 from .stored import PREVIEW, Contents, Stored, in_memory
-
-if TYPE_CHECKING:
-    from typing import Unpack
-
-    from ..filters import FilterOptions
+lazy from .._kernels.runs.algebra import write_items
+lazy from ..filters import FilterOptions, Filters
+lazy from .algebra import combined, filtered
+lazy from .display import html_table
+lazy from .formats.files import check_target
+lazy from .formats.plot import check_plot, plot
 
 PICKLE_VERSION = 1  # of groups too, whose keys are pickled with their prefixes
 NO_COUNTS: Mapping[str, int] = MappingProxyType({})
@@ -96,9 +98,6 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         >>> dict(fastmr.Counts({"A": 1, "a": 1, "b": 1}).filter(lower=True, min_count=2))
         {'a': 2}
         """
-        from ..filters import Filters
-        from .algebra import filtered
-
         given: dict[str, Any] = dict(options)
         min_count = whole_number("min_count", given.pop("min_count", 1), least=0)
         filters = Filters.of(**given)
@@ -111,9 +110,6 @@ class Counts(Lookup, Stored, Mapping[str, int]):
 
         >>> fastmr.word_count("book.txt").plot("words.png", top=10)
         """
-        from .formats.files import check_target
-        from .formats.plot import check_plot, plot
-
         check_plot(path := os.fspath(path), whole_number("top", top))
         check_target(path, self._files)
         plot(self.most_common(top), path)
@@ -125,8 +121,6 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         >>> keys.tolist(), counts.tolist()
         (['a', 'b'], [1, 2])
         """
-        import numpy as np
-
         keys, counts = np.empty(len(self), np.dtypes.StringDType()), np.empty(len(self), np.int64)
         start = 0
         for run in self._runs():
@@ -158,8 +152,6 @@ class Counts(Lookup, Stored, Mapping[str, int]):
     def _combined(self, left: object, operator: str, right: object) -> Counts:
         if not (isinstance(left, Mapping) and isinstance(right, Mapping)):
             return NotImplemented  # type: ignore[no-any-return]
-        from .algebra import combined
-
         a, b = Counts(left), Counts(right)
         names = a.counters | b.counters
         counters = {name: a.counters.get(name, 0) + b.counters.get(name, 0) for name in names}
@@ -185,8 +177,6 @@ class Counts(Lookup, Stored, Mapping[str, int]):
         return f"<Counts of {self._extent()}: {{{', '.join(shown + ['...'] * (len(self) > 5))}}}>"
 
     def _repr_html_(self) -> str:
-        from .display import html_table
-
         return html_table(COUNTS.columns, self.most_common(PREVIEW), self._extent())
 
     def _extent(self) -> str:
@@ -226,8 +216,6 @@ def _contents_of(mapping: Mapping[str, int]) -> Contents:
         return mapping._contents._replace(counters=dict(mapping.counters))
     if not isinstance(mapping, Mapping):
         raise TypeError(f"expected a mapping from keys to counts, not {brief(mapping, 60)}")
-    from .._kernels.runs.algebra import write_items
-
     check_total(write_items(mapping.items(), out := RunWriter()))
     return Contents.in_memory([in_memory(out.finish())], COUNTS, counters={})
 

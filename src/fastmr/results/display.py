@@ -1,9 +1,8 @@
 """The user's text, made safe to look at."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
+lazy from html import escape
 
 from ..errors import brief
 
@@ -16,8 +15,6 @@ def visible(text: str) -> str:
 
 
 def html_table(columns: list[str], rows: Iterable[tuple[Any, Any]], caption: str) -> str:
-    from html import escape
-
     def cell(thing: Any) -> str:
         text = visible(thing[:200]) if isinstance(thing, str) else brief(thing)
         return f"<td><code>{escape(text)}</code></td>"  # notebooks typeset no $ inside code

@@ -1,11 +1,9 @@
 """The result of counting by group."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._kernels.runs import export, grouped
 from .._kernels.runs.run import RunWriter
@@ -16,9 +14,9 @@ from .counts import PICKLE_VERSION, Counts, pickled, unpickled
 from .formats.text import COUNTS, GROUPS
 from .output import Output
 from .stored import PREVIEW, Contents, Stored, in_memory
-
-if TYPE_CHECKING:
-    from .._kernels.runs.run import Run
+lazy from .._kernels.runs.run import Run
+lazy from .display import html_table
+lazy from .ranking import group_totals
 
 MAX_RUNS_IN_CALLER = 2  # a small group can lie across the edge between two
 
@@ -67,8 +65,6 @@ class Groups(Stored, Mapping[str, Counts]):
         return f"<Groups of {self._extent()}: [{', '.join(shown)}]>"
 
     def _repr_html_(self) -> str:
-        from .display import html_table
-
         rows = islice(self._totals.items(), PREVIEW)
         return html_table(["group", "total"], rows, self._extent())
 
@@ -78,8 +74,6 @@ class Groups(Stored, Mapping[str, Counts]):
     @cached_property
     def _totals(self) -> Counts:
         """The sum of each group's counts, which serves as the list of groups."""
-        from .ranking import group_totals
-
         with self._output() as output:
             return Counts(self._derived(output.engine, group_totals(output).store(), counters={}))
 

@@ -1,10 +1,7 @@
 """A job's result before its last reduce, which is left to the tasks that use it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeAlias, TypeVar
 
 from .._kernels.runs.run import Run, RunWriter
 from ..engine import Engine, costs
@@ -14,9 +11,8 @@ from ..engine.shuffle import store
 from ..engine.workspace import Workspace
 from .formats.text import RecordType
 
-R = TypeVar("R")
-Use: TypeAlias = Callable[[Workspace, int, Run], R]  # takes a key range's number and its records
-_Numbered: TypeAlias = Tagged[KeyRange, int]
+type Use[R] = Callable[[Workspace, int, Run], R]  # takes a key range's number and its records
+type _Numbered = Tagged[KeyRange, int]
 
 
 class Output:
@@ -37,7 +33,7 @@ class Output:
         """Return an output that has been reduced already."""
         return _StoredOutput(engine, runs, record_type)
 
-    def map(self, use: Use[R], cost: float) -> Iterator[R]:
+    def map[R](self, use: Use[R], cost: float) -> Iterator[R]:
         """Reduce each key range and use its records, in one task."""
         return self._run(partial(_reduce_and_use, use), cost)
 
@@ -45,7 +41,7 @@ class Output:
         """Reduce each key range to a run."""
         return list(self._run(_store, costs.MERGE))
 
-    def _run(
+    def _run[R](
         self, task: Callable[[Workspace, _Numbered], tuple[R, Reduced | None]], cost: float
     ) -> Iterator[R]:
         if any(key_range.holds_buckets for key_range in self.key_ranges):
@@ -69,7 +65,9 @@ class _StoredOutput(Output):
         return self._runs
 
 
-def _reduce_and_use(use: Use[R], workspace: Workspace, keys: _Numbered) -> tuple[R, Reduced | None]:
+def _reduce_and_use[R](
+    use: Use[R], workspace: Workspace, keys: _Numbered
+) -> tuple[R, Reduced | None]:
     key_range, number = keys.work, keys.tag
     if key_range.is_reduced:
         return use(workspace, number, key_range.read()), None

@@ -1,7 +1,5 @@
 """Puts a result in the order of its counts or values, and adds up counts."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable
 from functools import partial

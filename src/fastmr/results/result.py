@@ -1,22 +1,18 @@
 """The result of `map_reduce`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 from operator import eq
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from .. import extras
 from ..errors import brief
 from .formats.text import RecordType
 from .stored import PREVIEW, Contents, Stored, runs_of_pairs
-
-K = TypeVar("K", covariant=True)
-V = TypeVar("V", covariant=True)
+lazy from .display import html_table
 
 
-class Result(Stored, Generic[K, V]):
+class Result[K, V](Stored):
     """Pairs, in the order of the reducer's input keys. They can be iterated any number of times.
 
     Two results are equal if they have the same pairs in the same order.
@@ -67,11 +63,9 @@ class Result(Stored, Generic[K, V]):
         return f"<Result of {len(self):,} pairs: [{', '.join(shown)}]>"
 
     def _repr_html_(self) -> str:
-        from .display import html_table
-
         return html_table(self._record_type.columns, islice(self, PREVIEW), f"{len(self):,} pairs")
 
 
-def restore(pairs: list[tuple[K, V]], counters: dict[str, int]) -> Result[K, V]:
+def restore[K, V](pairs: list[tuple[K, V]], counters: dict[str, int]) -> Result[K, V]:
     """Unpickle a result. Pickles name this function, so it keeps its name and its module."""
     return Result(Contents.in_memory(runs_of_pairs(pairs), RecordType(is_counts=False), counters))

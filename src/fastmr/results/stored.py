@@ -1,12 +1,10 @@
 """What Counts, Groups and Result share."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .. import extras
 from ..engine import Engine, Resources, open_engine
@@ -18,12 +16,16 @@ from ..inputs.sources import HasSplits
 from ..storage import File
 from .formats.text import COUNTS, RecordType
 from .output import Output
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .._kernels.runs.run import Run
-    from ..inputs.options import InputFormat
-    from ..inputs.records import Records
+lazy from .._kernels.aliases import Data
+lazy from .._kernels.objects.pairs import PairWriter
+lazy from .._kernels.runs.run import Run
+lazy from ..inputs.options import InputFormat
+lazy from ..inputs.records import Numbered, Records
+lazy from .formats.files import check_target, save
+lazy from .formats.layout import Layout, save_parts
+lazy from .formats.parts import output_folder
+lazy from .formats.tables import to_arrow
+lazy from .ranking import commonest, largest
 
 PREVIEW = 10
 PAIRS_AT_ONCE = 256  # that are decoded for a mapper
@@ -66,8 +68,6 @@ class Stored(HasSplits):
 
         >>> fastmr.word_count("book.txt").save("counts.tsv.gz")
         """
-        from .formats.files import check_target, save
-
         check_target(path := os.fspath(path), self._files)
         with self._output() as output:
             save(output, path)
@@ -86,9 +86,6 @@ class Stored(HasSplits):
 
         >>> fastmr.word_count("book.txt").save_parts("out", reducers=3)
         """
-        from .formats.layout import Layout, save_parts
-        from .formats.parts import output_folder
-
         layout = Layout(reducers, partitioner, suffix)
         with self._output() as output, output_folder(output.engine, os.fspath(folder)) as path:
             save_parts(output, path, layout)
@@ -99,8 +96,6 @@ class Stored(HasSplits):
         >>> fastmr.word_count("book.txt").to_arrow().column_names
         ['key', 'count']
         """
-        from .formats.tables import to_arrow
-
         return to_arrow(self._runs(), self._record_type)
 
     def to_pandas(self) -> Any:
@@ -115,8 +110,6 @@ class Stored(HasSplits):
         return self.to_arrow().to_pandas(types_mapper=strings.get)
 
     def _most_common(self, n: int | None) -> list[tuple[Any, Any]]:
-        from .ranking import commonest, largest
-
         limit = None if n is None else whole_number("n", max(min(n, len(self)), 0), least=0)
         if len(self) <= FEW_RECORDS or (limit is None and not self._record_type.is_counts):
             return largest(self._items(), len(self) if limit is None else limit)
@@ -166,8 +159,6 @@ class ResultSplit(Split):
         return input_format.consumer != "mapper"
 
     def records(self, reader: Reader) -> Iterator[Records]:
-        from ..inputs.records import Numbered, Records
-
         if self.has_text(reader.input_format):
             yield from super().records(reader)
             return
@@ -185,8 +176,6 @@ def in_memory(run: Data) -> StoredRun:
 def runs_of_pairs(
     pairs: Iterable[tuple[Any, Any]], keep: Callable[[Data], StoredRun] = in_memory
 ) -> list[StoredRun]:
-    from .._kernels.objects.pairs import PairWriter
-
     runs: list[StoredRun] = []
     writer = PairWriter(PAIRS_RUN_SIZE, lambda run: runs.append(keep(run)))
     writer.extend(pairs)

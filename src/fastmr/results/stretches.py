@@ -1,7 +1,5 @@
 """Follows a group, or a key with many pairs, across the edges of key ranges."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple

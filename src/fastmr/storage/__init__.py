@@ -1,9 +1,9 @@
 """Where bytes are kept: local files, and files at URLs."""
 
-from __future__ import annotations
-
 from .base import File, Store
 from .local import LOCAL
+lazy from .file_urls import FileUrls
+lazy from .remote import store_class
 
 __all__ = ["LOCAL", "File", "Store", "check_writable", "is_url", "store_for"]
 
@@ -20,17 +20,11 @@ def store_for(path: str) -> Store:
     if "://" not in path or not is_url(path):
         return LOCAL
     if path.partition("://")[0].lower() in LOCAL_SCHEMES:
-        from .file_urls import FileUrls
-
         return FileUrls()
-    from .remote import store_class
-
     return store_class(path)(path)
 
 
 def check_writable(path: str) -> None:
     """Refuse an output in a store that fastmr only reads, without contacting that store."""
     if is_url(path) and path.partition("://")[0].lower() not in LOCAL_SCHEMES:
-        from .remote import store_class
-
         store_class(path).check_writable(path)

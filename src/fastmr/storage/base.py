@@ -1,16 +1,13 @@
 """What a store of files can do, and the rules for finding input that all stores share."""
 
-from __future__ import annotations
-
 import errno
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
+lazy from .._kernels.aliases import Data
 
 UNFINISHED = ".fastmr-unfinished"  # ends the name of a file that is still being written
 

@@ -1,17 +1,16 @@
 """Compressed formats, chosen by a file's suffix."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib import import_module
 from itertools import chain
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
+lazy import re
+
+lazy import indexed_bzip2
 
 from ..errors import LineFault
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
+lazy from .._kernels.aliases import Data
 
 MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
 MAY_BE_PADDED = (".gz", ".bz2", ".xz")  # with zeros after a member, as their own tools allow
@@ -58,8 +57,6 @@ def refuse_packed(name: str, head: Data) -> None:
     if name.lower().endswith(OTHER_CODECS):
         raise LineFault(f"it is {name.rpartition('.')[2]} data, so decompress it first")
     if bytes(head[:2]) in _FIRST_TWO_BYTES or head[257:262] == b"ustar":
-        import re
-
         for signature, cause in SIGNATURES.items():
             if re.match(signature, head, re.DOTALL):
                 raise LineFault(cause)
@@ -138,8 +135,6 @@ def decompress_bzip2_in_threads(
     file: BinaryIO, size: int, n_threads: int
 ) -> Iterator[tuple[bytes, int]]:
     """Yield each chunk of the contents, with how far into the file it comes from."""
-    import indexed_bzip2
-
     head, n_taken = file.read(OUTPUT_STEP), 0
     is_padded = not _ends_with_member(file, size)  # the threads would print a warning at that
     file.seek(0)

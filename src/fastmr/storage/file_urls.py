@@ -1,18 +1,14 @@
 """Local files that are named by `file://` or `local://` URLs."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from .base import File, Store
 from .local import LOCAL
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
+lazy from .._kernels.aliases import Data
 
 
 def _path_of(url: str) -> str:

@@ -1,7 +1,5 @@
 """The files of this machine."""
 
-from __future__ import annotations
-
 import io
 import mmap
 import os
@@ -9,16 +7,16 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
-from typing import IO, TYPE_CHECKING, Any, BinaryIO
+from typing import IO, Any, BinaryIO
+lazy import fcntl
+lazy import shutil
 
 from ..errors import InputError
 from .base import UNFINISHED, File, Store
 from .stamps import fully_stamped, open_to_read, stamped, verify
 from .writing import open_output
-
-if TYPE_CHECKING:
-    from .._kernels.core.memory import Data
-    from .walk import Found
+lazy from .._kernels.aliases import Data
+lazy from .walk import Found, files_matching, files_under
 
 MIN_MAPPED_BYTES = 1 << 18  # a smaller range is quicker to read than to map
 MAP_WINDOW = 1 << 22  # each is unmapped once it is done with, so resident memory stays small
@@ -40,16 +38,12 @@ class Local(Store):
     def files_at(self, path: str, skipped: list[str]) -> Iterator[File]:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
-            from .walk import files_under
-
             yield from _describe_all(files_under(path, skipped))
         else:
             file = _describe(path, _resolve(path), status)
             yield file if file.size < 0 else fully_stamped(file.name, file.path)
 
     def files_matching(self, pattern: str, skipped: list[str]) -> list[File]:
-        from .walk import files_matching
-
         return _describe_all(files_matching(pattern, skipped))
 
     def read(self, file: File, start: int, end: int, step: int, mapped: bool) -> Iterator[Data]:
@@ -105,8 +99,6 @@ class Local(Store):
         try:
             os.rmdir(path)  # if it is empty, shutil need not be imported
         except OSError:
-            import shutil
-
             shutil.rmtree(path, ignore_errors=True)  # on Windows, a file that is mapped has to stay
 
 
@@ -157,8 +149,6 @@ class _RecycledBuffers:
 def widen_pipe(file: IO[Any] | int) -> None:
     """Enlarge the buffer of a file that is a pipe, so that its two ends take turns less often."""
     if sys.platform == "linux":
-        import fcntl
-
         with suppress(OSError, TypeError, ValueError):
             fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, 1 << 20)
 

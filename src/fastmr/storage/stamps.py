@@ -5,8 +5,6 @@ has a checksum of both ends of the file. That tells a file that has grown from o
 anew, and another machine's copy from a file that has taken this one's place.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from binascii import crc32

@@ -4,13 +4,12 @@ A real folder is listed once however many links lead to it, under the name that 
 links in it. A listing that fails is an error. `os.walk` and `glob` promise neither.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import sys
 from heapq import heappop, heappush
 from typing import NamedTuple
+lazy import fnmatch
 
 from .base import has_wildcard, is_hidden
 
@@ -100,8 +99,6 @@ class _Walk:
 
     def _matches(self, folder: str, part: str) -> list[os.DirEntry[str]]:
         """Return the entries that match. As in a shell, only a dot matches a leading dot."""
-        import fnmatch
-
         entries = {entry.name: entry for entry in _entries(folder)}
         names = fnmatch.filter(entries, part)
         return [entries[name] for name in names if name[0] != "." or part[0] == "."]
@@ -110,8 +107,6 @@ class _Walk:
         """Say whether a name is in plain view, or the glob asks for it by its first mark."""
         if not is_hidden(name):
             return True
-        import fnmatch
-
         return any(fnmatch.fnmatchcase(name, part) for part in self.hidden_parts)
 
     def _take(self, parent: _Visit, entry: os.DirEntry[str] | _Named, n_parts_left: int) -> None:

@@ -1,7 +1,5 @@
 """Writes local files: whole or not at all, and with errors that name their folder."""
 
-from __future__ import annotations
-
 import os
 import stat
 import sys

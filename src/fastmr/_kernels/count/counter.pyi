@@ -1,7 +1,6 @@
-from ..core.memory import Data
+from ..aliases import Data, Spill
 from ..records.cells import Cells
 from ..records.labels import Labels
-from ..runs.run import Spill
 from ..scan.filters import KeyFilter
 from ..scan.scanners import Scanner
 from .batcher import Batcher

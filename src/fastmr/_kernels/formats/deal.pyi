@@ -1,6 +1,5 @@
-from ..core.memory import Data
+from ..aliases import Data, Describe
 from ..runs.run import Run
-from .render import Describe
 
 def by_hash(
     run: Run,

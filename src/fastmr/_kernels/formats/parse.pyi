@@ -1,4 +1,4 @@
-from ..core.memory import Data
+from ..aliases import Data
 from ..core.table import Entries
 from ..records.cells import Cells
 

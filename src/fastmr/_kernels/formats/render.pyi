@@ -1,10 +1,5 @@
-from collections.abc import Callable
-from typing import TypeAlias
-
-from ..core.memory import Data
+from ..aliases import Data, Describe
 from ..runs.run import Run
-
-Describe: TypeAlias = Callable[[bytes, bytes | None], tuple[str, bool]]
 
 class Renderer:
     def __init__(self, style: str) -> None: ...

@@ -1,5 +1,4 @@
-from ..core.memory import Data
-from ..runs.run import Spill
+from ..aliases import Data, Spill
 from .keyfields import KeyFields
 
 class Protocol:

@@ -1,4 +1,4 @@
-from ..core.memory import Data
+from ..aliases import Data
 from ..runs.run import Run, RunWriter
 from .columns import Columns
 

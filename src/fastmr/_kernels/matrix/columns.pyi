@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..core.memory import Data
+from ..aliases import Data
 
 class Columns:
     def __len__(self) -> int: ...

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..core.memory import Data
+from ..aliases import Data
 from .pairs import Sink
 
 class Mapper:

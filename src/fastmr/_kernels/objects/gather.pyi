@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from ..runs.run import Spill
+from ..aliases import Spill
 from .pairs import Sink
 
 class Gather(Sink):

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..core.memory import Data
+from ..aliases import Data
 from ..runs.run import Run
 
 class Sink:

@@ -30,7 +30,7 @@ cdef class Sink:
         """Take whatever a mapper, a combiner or a reducer returned."""
         if emitted is None:
             return 0
-        if isinstance(emitted, (str, bytes, dict)):
+        if isinstance(emitted, (str, bytes, dict, frozendict)):
             raise misshapen("it returned", emitted)
         try:
             pairs = iter(emitted)

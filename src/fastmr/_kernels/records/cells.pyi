@@ -1,7 +1,7 @@
 from collections.abc import Container, Iterator
 
 from ...errors import RowFault
-from ..core.memory import Data
+from ..aliases import Data
 
 class NoRecord: ...
 

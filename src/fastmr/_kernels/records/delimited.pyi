@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...errors import RowFault
-from ..core.memory import Data
+from ..aliases import Data
 from .cells import Cells
 
 class DelimitedParser:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from ...errors import RowFault
-from ..core.memory import Data
+from ..aliases import Data
 from .cells import Cells
 
 class JsonParser:

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from ..core.memory import Data
+from ..aliases import Data
 from .cells import Cells
 
 class Passages:

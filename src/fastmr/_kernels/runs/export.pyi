@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Iterator
 
-from ..core.memory import Data
+from ..aliases import Data
 from .run import Run
 
 def keys(run: Run) -> Iterator[str]: ...

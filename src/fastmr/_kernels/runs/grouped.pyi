@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ..core.memory import Data
+from ..aliases import Data
 from .run import Run, RunWriter
 
 def bounds_of(group: str) -> tuple[bytes, bytes]: ...

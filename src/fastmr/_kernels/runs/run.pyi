@@ -1,7 +1,6 @@
 from collections.abc import Callable
-from typing import TypeAlias
 
-from ..core.memory import Data
+from ..aliases import Data
 
 class Run:
     n_records: int
@@ -20,5 +19,3 @@ class RunWriter:
     ) -> None: ...
     def add(self, key: bytes, count: int, payload: Data) -> None: ...
     def finish(self) -> Data: ...
-
-Spill: TypeAlias = Callable[[Callable[[RunWriter], None]], object]

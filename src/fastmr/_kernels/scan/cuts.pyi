@@ -1,4 +1,4 @@
-from ..core.memory import Data
+from ..aliases import Data
 
 class Cuts:
     after: bytes

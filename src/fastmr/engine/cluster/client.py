@@ -1,7 +1,5 @@
 """The caller's side of a job on Dask: connects, submits tasks and awaits them."""
 
-from __future__ import annotations
-
 import io
 import os
 import pickle
@@ -11,12 +9,13 @@ from contextlib import suppress
 from itertools import repeat
 from threading import Event
 from typing import Any
+lazy import weakref
 
 from ... import extras
 from ...errors import WorkerError
 from ...version import VERSION
 from .. import costs
-from ..base import Engine, R, W
+from ..base import Engine, Work
 from ..resources import Resources, budget_from
 from ..runs import StoredRun
 from ..workspace import Workspace
@@ -44,8 +43,6 @@ class Connection:
         if isinstance(cluster, distributed.Client):
             self.client = cluster
             return
-        import weakref
-
         try:
             self.client = distributed.Client(cluster, timeout=CONNECT_TIMEOUT, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
@@ -97,7 +94,7 @@ class ClusterEngine(Engine):
     def keep(self, runs: Iterable[StoredRun]) -> Any:
         return self._connection
 
-    def run(
+    def run[W: Work, R](
         self, function: Callable[[Workspace, W], R], works: Iterable[W], cost: float = 1
     ) -> Iterator[R]:
         topic = f"fastmr-{os.urandom(8).hex()}"

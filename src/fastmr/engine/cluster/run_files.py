@@ -4,24 +4,20 @@ Dask keeps a task's result in memory, and loads all of a task's inputs before it
 and inputs are handles to files, and a file is removed when Dask drops its handle.
 """
 
-from __future__ import annotations
-
 import mmap
 import os
 from collections.abc import Iterable, Sequence
 from pickle import PickleBuffer
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ... import extras
 from ...storage.writing import naming_folder
 from ..runs import Holder, InMemory
 from ..scratch import Scratch, new_path
 from ..workspace import Workspace
+lazy from ..._kernels.aliases import Data
 
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-
-Bounds = tuple[bytes, bytes | None] | None  # of a key range, or None for all of a run
+type Bounds = tuple[bytes, bytes | None] | None  # of a key range, or None for all of a run
 
 
 class Limits(NamedTuple):

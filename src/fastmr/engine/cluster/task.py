@@ -1,7 +1,5 @@
 """One task, as a Dask worker runs it."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import time

@@ -1,21 +1,17 @@
 """Pickles a task's work and its result without their runs, which stay on the workers."""
 
-from __future__ import annotations
-
 import io
 import os
 import pickle
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._kernels.runs.run import RunWriter
 from ..runs import Holder, InMemory, KeyRange, StoredRun
 from .run_files import Bounds, Limits, cut_out, joined, part_of
+lazy from ..._kernels.aliases import Data
 
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-
-Outcome = tuple[bytes, list[Holder]]  # a task's pickled result, and the runs left out of it
+type Outcome = tuple[bytes, list[Holder]]  # a task's pickled result, and the runs left out of it
 
 
 class OnCluster(Holder):

@@ -1,9 +1,9 @@
 """Takes cells from Arrow arrays, with no Python object for each."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+lazy import numpy as np
 
 from ... import extras
 from ..._kernels.records.cells import Cells, from_arrow
@@ -43,8 +43,6 @@ def cells_of(columns: list[Column], *, keeps_empty: bool = False) -> Iterator[li
 
 
 def _cells(column: Column, keeps_empty: bool) -> Cells:
-    import numpy as np
-
     pa = extras.need("pyarrow")
     name, array, path, allows_lists = column
     ends: Any = None  # of each row among the items, once a list has been passed

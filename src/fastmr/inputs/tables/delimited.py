@@ -1,12 +1,10 @@
 """CSV and TSV, as spreadsheets save them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..._kernels.records.cells import from_strings
 from ..._kernels.records.delimited import DelimitedParser
@@ -16,10 +14,8 @@ from ..blocks import MAX_RECORD, Block
 from ..findings import no_such_column
 from ..layouts import Layout, Parsed
 from ..records import ColumnsSeen
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-    from ..options import InputFormat
+lazy from ..._kernels.aliases import Data
+lazy from ..options import InputFormat
 
 HEADER_BYTES = 1 << 16  # of whole lines, in which the header is sought
 MAX_TITLE_ROWS = 20

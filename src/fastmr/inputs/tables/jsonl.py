@@ -1,18 +1,14 @@
 """JSON Lines: one object a line."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._kernels.records.jsonl import JsonParser
 from ..._kernels.scan.scanners import LINE_CUTS
 from ..layouts import Layout, Parsed
 from ..records import ColumnsSeen
 from .rows import limit_to
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
+lazy from ..._kernels.aliases import Data
 
 SAMPLE_BYTES = 1 << 12  # of the rows whose columns a message lists
 

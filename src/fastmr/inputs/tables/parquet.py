@@ -1,10 +1,8 @@
 """Parquet, which Arrow decodes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from ... import extras
 from ...errors import LineFault, RowFault, StorageError
@@ -13,10 +11,8 @@ from ..records import ColumnsSeen, Numbered, Records, checked
 from .arrow import Column, cells_of, has_path
 from .rows import first_step, limit_to
 from .slices import MAX_ROWS, cell_sizes, innermost, shared_ranges
-
-if TYPE_CHECKING:
-    from ..options import InputFormat
-    from ..reader import Split
+lazy from ..options import InputFormat
+lazy from ..reader import Split
 
 SHARING_ENCODINGS = {"PLAIN_DICTIONARY", "RLE_DICTIONARY", "DELTA_BYTE_ARRAY"}  # of Parquet
 SAMPLE_ROWS = 256

@@ -1,7 +1,5 @@
 """Finds columns in rows that are dicts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

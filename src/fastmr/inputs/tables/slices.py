@@ -3,11 +3,11 @@
 Dictionaries and views store a repeated cell once, so a small column can stand for gigabytes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise, starmap
 from typing import Any
+
+lazy import numpy as np
 
 from ... import extras
 
@@ -49,8 +49,6 @@ def shared_ranges(arrays: list[Any], n_rows: int) -> Iterator[slice]:
 
 def cell_sizes(array: Any) -> Any:
     """Return the bytes in each cell of text or binary data, and 0 for any other cell."""
-    import numpy as np
-
     pa = extras.need("pyarrow")
     first, n = array.offset, len(array)
     if not n:
@@ -74,7 +72,5 @@ def innermost(array: Any) -> Any:
 
 def integers_of(array: Any) -> Any:
     """Copy an array of integers to NumPy. Arrow's own conversion would import pandas."""
-    import numpy as np
-
     numbers = np.frombuffer(array.buffers()[1], str(array.type), array.offset + len(array))
     return numbers[array.offset :].astype(np.int64)

@@ -1,7 +1,5 @@
 """`tokens="jieba"`: Chinese words, and whole words of other scripts among them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +22,7 @@ ENTRY = re.compile(rf"(.+?)(?:\s+([0-9]+))?(?:(?<=[0-9{HAN}])\s+[a-zA-Z]+|\s+[a-
 MAX_FREQUENCY_DIGITS = 15  # jieba adds the frequencies up in 64 bits
 N_UNSURE = 64  # the last tokens of a part of a line, which the text after it could change
 
-Cut = Callable[[str], list[str]]  # splits a text into tokens that leave nothing of it out
+type Cut = Callable[[str], list[str]]  # splits a text into tokens that leave nothing of it out
 
 
 class Jieba(PythonTokenizer):

@@ -1,10 +1,9 @@
 """`field_count`: one key from each record."""
 
-from __future__ import annotations
-
 import re
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
+lazy from typing import Unpack
 
 from ..._kernels.scan.fields import LAST, Fields
 from ..._kernels.scan.scanners import LINE_CUTS
@@ -14,18 +13,15 @@ from ...errors import InputError, OptionError, brief
 from ...filters import Filters, checked_text, key_filter_of
 from .job import CountingJob, CountOptions
 from .labels import Labelling, Name
+lazy from ..._kernels.scan.cuts import Cuts
+lazy from ..._kernels.scan.filters import KeyFilter
+lazy from ..._kernels.scan.scanners import Scanner
+lazy from ...inputs.sources import Source
+lazy from ...patterns.shortcuts import required_text
+lazy from ...results.counts import Counts
+lazy from ...results.groups import Groups
 
-if TYPE_CHECKING:
-    from typing import Unpack
-
-    from ..._kernels.scan.cuts import Cuts
-    from ..._kernels.scan.filters import KeyFilter
-    from ..._kernels.scan.scanners import Scanner
-    from ...inputs.sources import Source
-    from ...results.counts import Counts
-    from ...results.groups import Groups
-
-Ranges = list[tuple[int, int | None]]  # first and last, from 1; None is the end of the line
+type Ranges = list[tuple[int, int | None]]  # first and last, from 1; None is the end of the line
 
 
 @overload
@@ -178,8 +174,6 @@ class FieldKeys(NamedTuple):
 
     def _needle(self, filters: Filters) -> str:
         """Return text that a line must hold for its key to pass. It cannot span joined fields."""
-        from ...patterns.shortcuts import required_text
-
         required = [*filters.literals.values()]
         required.append(required_text(filters.matching) if filters.matching else "")
         is_contiguous = not self.ranges or (self.sep and len(self.ranges) == 1)

@@ -1,8 +1,6 @@
 """The counting job, whatever its keys are."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...engine import Engine, costs
 from ...engine.runs import StoredRun
@@ -16,10 +14,8 @@ from ...results.output import Output
 from ..base import SLOW_READ_SIZE, Options, ResultJob
 from .labels import Labelling, Name, Where
 from .task import CountingTask, Keys
-
-if TYPE_CHECKING:
-    from ...inputs.sources import Source
-    from ...results.groups import Groups
+lazy from ...inputs.sources import Source
+lazy from ...results.groups import Groups
 
 MAX_SPLIT_BYTES = 16 << 20  # a task takes such splits from all over, which evens out the work
 NOT_FILES = ("<stdin>", "<file>", "<texts>", "<result>")  # the names of other sources
@@ -53,8 +49,6 @@ class CountingJob(ResultJob):
     def result(self) -> Counts | Groups:
         if not self.labelling.is_grouped:
             return Counts(self.finish())
-        from ...results.groups import Groups
-
         return Groups(self.finish())
 
     def run(self, engine: Engine, top: int = 0) -> Output:

@@ -1,22 +1,20 @@
 """The options by which a record decides how its keys count, such as `where`, `weight` and `by`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 from ...errors import OptionError, brief
 from ...filters import checked_text, compiled
+lazy from ..._kernels.count.batcher import Batcher
+lazy from ..._kernels.records.cells import Cells
+lazy from ..._kernels.records.labels import Choice, Labels
+lazy from ..._kernels.scan.filters import KeyFilter
+lazy from ...inputs.records import Records
+lazy from ...patterns.shortcuts import required_text
 
-if TYPE_CHECKING:
-    from ..._kernels.count.batcher import Batcher
-    from ..._kernels.records.cells import Cells
-    from ..._kernels.records.labels import Labels
-    from ...inputs.records import Records
-
-Name: TypeAlias = "str | int"  # of a column, or a field's number
-Where: TypeAlias = "Mapping[Any, str | float | re.Pattern[str]]"
+type Name = str | int  # of a column, or a field's number
+type Where = Mapping[Any, str | float | re.Pattern[str]]
 
 
 class Labelling(NamedTuple):
@@ -70,8 +68,6 @@ class Labelling(NamedTuple):
         }
         if not any(steps.values()):
             return None
-        from ..._kernels.count.batcher import Batcher
-
         return Batcher(**steps)
 
     def columns(self, *, has_column: bool) -> tuple[str, ...]:
@@ -85,18 +81,12 @@ class Labelling(NamedTuple):
 
     def labels(self, records: Records, name: Name) -> Labels:
         """Return one of the names' labels. `further_columns` must have all, in order."""
-        from ..._kernels.records.labels import Labels
-
         return Labels(records.further_columns[list(self.names).index(name)], records.rows)
 
     def chosen(self, records: Records, *, in_place: bool = False) -> Records:
         """Make nulls of the records that `where` leaves out, and faults of bad weights."""
         if not records.rows or not (self.where or self.weight is not None):
             return records
-        from ..._kernels.records.labels import Choice
-        from ..._kernels.scan.filters import KeyFilter
-        from ...patterns.shortcuts import required_text
-
         choice, faults = Choice(cast("Cells", records.values)), records.faults
         for name, wanted in self.where:
             if isinstance(wanted, str):

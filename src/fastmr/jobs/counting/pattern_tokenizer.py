@@ -1,12 +1,9 @@
 """Chooses the fastest scanner that can find a pattern's tokens."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
 from ..._kernels.scan.matches import Matches
 from ..._kernels.scan.scanners import Callback, WithFallback
@@ -18,9 +15,7 @@ from ...patterns.shortcuts import delimiters_of, required_text, streak_of
 from ...patterns.steps import Graph, Unsupported
 from ...patterns.syntax import tree_of
 from .tokenizers import MAX_LISTED, Tokenizer
-
-if TYPE_CHECKING:
-    from ..._kernels.scan.scanners import Scanner
+lazy from ..._kernels.scan.scanners import Scanner
 
 
 class PatternTokenizer(Tokenizer):

@@ -5,29 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from ..._kernels.count.counter import Counter
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import LineFault, RecordFailed
 from ...inputs.findings import Findings
 from ..base import LARGE_READ_SIZE, Outcome, reader_in
-
-if TYPE_CHECKING:
-    from ..._kernels.count.batcher import Batcher
-    from ..._kernels.records.cells import Cells
-    from ..._kernels.scan.cuts import Cuts
-    from ..._kernels.scan.fields import Fields
-    from ..._kernels.scan.filters import KeyFilter
-    from ..._kernels.scan.scanners import Scanner
-    from ...engine.runs import StoredRun
-    from ...engine.workspace import Workspace
-    from ...filters import Filters
-    from ...inputs.blocks import Block
-    from ...inputs.options import InputFormat
-    from ...inputs.reader import Reader, Split
-    from ...inputs.records import Records
-    from .labels import Labelling
+lazy from ..._kernels.count.batcher import Batcher
+lazy from ..._kernels.records.cells import Cells
+lazy from ..._kernels.scan.cuts import Cuts
+lazy from ..._kernels.scan.fields import Fields
+lazy from ..._kernels.scan.filters import KeyFilter
+lazy from ..._kernels.scan.scanners import Scanner
+lazy from ...engine.runs import StoredRun
+lazy from ...engine.workspace import Workspace
+lazy from ...filters import Filters
+lazy from ...inputs.blocks import Block
+lazy from ...inputs.options import InputFormat
+lazy from ...inputs.reader import Reader, Split
+lazy from ...inputs.records import Records
+lazy from .labels import Labelling
 
 
 class Keys(Protocol):

@@ -1,21 +1,23 @@
 """The ways to find the tokens in text."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ... import extras
 from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback
 from ...engine import costs
 from ...errors import OptionError, brief
 from ...filters import compiled
-
-if TYPE_CHECKING:
-    from ..._kernels.scan.cuts import Cuts
-    from ..._kernels.scan.scanners import Scanner
+lazy from ..._kernels.scan.cuts import Cuts
+lazy from ..._kernels.scan.scanners import Scanner
+lazy from ..._kernels.scan.spaces import SingleSpace
+lazy from ..._kernels.scan.unicode import Chars, Words
+lazy from ...contexts import Setup
+lazy from ...shipping import Shipment
+lazy from .chinese import Jieba
+lazy from .pattern_tokenizer import PatternTokenizer
 
 NAMES = ("whitespace", "single-space", "ascii", "words", "chars", "jieba", "icu")
 JAVA_DELIMITERS = b" \t\n\f\r"
@@ -54,11 +56,7 @@ class Native(Tokenizer):
         if self.name == "ascii":
             return ByteTokens(WORD_BYTES, inside=True)
         if self.name == "single-space":
-            from ..._kernels.scan.spaces import SingleSpace
-
             return SingleSpace()
-        from ..._kernels.scan.unicode import Chars, Words
-
         return Words() if self.name == "words" else Chars()
 
 
@@ -98,9 +96,6 @@ class UserFunction(PythonTokenizer):
     cost = costs.USER_TOKENIZER
 
     def __init__(self, function: Callable[[str], Iterable[str]], setup: Any) -> None:
-        from ...contexts import Setup
-        from ...shipping import Shipment
-
         self.shipment = Shipment((function, Setup(setup)))
 
     def tokenize(self) -> Callable[[str], Iterable[str]]:
@@ -121,15 +116,11 @@ def choose_tokenizer(tokens: Any, *, pattern: Any, user_dict: Any, setup: Any) -
     if pattern is not None:
         if tokens != "whitespace":
             raise OptionError("`pattern` takes the place of `tokens`, so give only one of them")
-        from .pattern_tokenizer import PatternTokenizer
-
         return PatternTokenizer(compiled("pattern", pattern))
     if callable(tokens):
         return UserFunction(tokens, setup)
     if tokens not in NAMES:
         raise OptionError(f"`tokens` must be one of {', '.join(NAMES)}, not {brief(tokens)}")
     if tokens == "jieba":
-        from .chinese import Jieba
-
         return Jieba(user_dict)
     return Icu() if tokens == "icu" else Native(tokens)

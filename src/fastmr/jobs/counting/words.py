@@ -1,12 +1,11 @@
 """`word_count`: tokens, and n-grams of them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
+lazy from typing import Unpack
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import OptionError, brief, whole_number
@@ -14,18 +13,18 @@ from ...filters import Filters, key_filter_of
 from .job import CountingJob, CountOptions
 from .labels import Labelling
 from .tokenizers import Tokenizer, UserFunction, choose_tokenizer
-
-if TYPE_CHECKING:
-    from typing import Unpack
-
-    from ..._kernels.scan.cuts import Cuts
-    from ..._kernels.scan.fields import Fields
-    from ..._kernels.scan.filters import KeyFilter
-    from ..._kernels.scan.refiner import Refiner
-    from ..._kernels.scan.scanners import Scanner
-    from ...inputs.sources import Source
-    from ...results.counts import Counts
-    from ...results.groups import Groups
+lazy from ..._kernels.scan.cuts import Cuts
+lazy from ..._kernels.scan.fields import Fields
+lazy from ..._kernels.scan.filters import KeyFilter
+lazy from ..._kernels.scan.ngrams import Ngrams
+lazy from ..._kernels.scan.refiner import Refiner
+lazy from ..._kernels.scan.scanners import Scanner
+lazy from ..._kernels.scan.steps import Stepped
+lazy from ..._kernels.scan.unicode import normalize_word
+lazy from ...inputs.sources import Source
+lazy from ...patterns.spelling import with_ascii_apostrophes
+lazy from ...results.counts import Counts
+lazy from ...results.groups import Groups
 
 
 @overload
@@ -127,8 +126,6 @@ class WordKeys(NamedTuple):
         folding = {"lower": filters.lower, "normalize": tokenizer.normalizes}
         stopwords, is_token = filters.stopwords, tokenizer.keep
         if self.most > 1:
-            from ..._kernels.scan.ngrams import Ngrams
-
             refiner = _refiner(stopwords=stopwords, keep=is_token, **folding)
             scanner = Ngrams(scanner, refiner, least=self.least, most=self.most)
             stopwords, is_token = frozenset(), None
@@ -136,8 +133,6 @@ class WordKeys(NamedTuple):
             tests = {"stopwords": stopwords, "keep": filters.test(is_token)}
             return scanner, key_filter_of(**folding, **tests, **filters.required)
         elif refiner := _refiner(**folding):
-            from ..._kernels.scan.steps import Stepped
-
             scanner = Stepped(scanner, refiner)
         key_filter = key_filter_of(
             stopwords=stopwords, keep=filters.test(is_token), **filters.required
@@ -160,19 +155,13 @@ class WordKeys(NamedTuple):
 def _refiner(**steps: Any) -> Refiner | None:
     if not (key_filter := key_filter_of(**steps)):
         return None
-    from ..._kernels.scan.refiner import Refiner
-
     return Refiner(key_filter)
 
 
 def _normalized(filters: Filters) -> Filters:
     """Return the filters in the spelling that the keys of `tokens="words"` have."""
-    from ..._kernels.scan.unicode import normalize_word
-
     matching = filters.matching
     if matching:
-        from ...patterns.spelling import with_ascii_apostrophes
-
         matching = with_ascii_apostrophes(matching)
     return filters._replace(
         stopwords=frozenset(map(normalize_word, filters.stopwords)),

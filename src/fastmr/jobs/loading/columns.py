@@ -1,9 +1,7 @@
 """Finds which columns of a saved table hold its keys, its counts and any groups."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from ... import extras
 from ...errors import InputError, LineFault, brief
@@ -12,9 +10,8 @@ from ...inputs.splits import WholeFile
 from ...results.formats.files import STYLES
 from ...storage import store_for
 from ...storage.compression import split_suffix
-
-if TYPE_CHECKING:
-    from ...inputs.options import InputFormat
+lazy from ...inputs.options import InputFormat
+lazy from ...inputs.tables.parquet import reporting_damage
 
 NOT_A_COUNT = "this is not a key and its count"
 
@@ -83,8 +80,6 @@ def _in_json(split: Split, reader: Reader) -> Columns | None:
 
 def _in_parquet(split: Split, _: Reader) -> Columns:
     """Take the columns by their names or, if there are just two, by their order."""
-    from ...inputs.tables.parquet import reporting_damage
-
     assert isinstance(split, WholeFile)
     with store_for(split.file.path).open(split.file) as file, reporting_damage():
         schema = extras.need("pyarrow.parquet").read_schema(file)

@@ -1,12 +1,11 @@
 """Finds the files that `load` reads, and shares them among tasks."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
+lazy from typing import Unpack
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
@@ -25,13 +24,10 @@ from ..base import InputOptions, Options, ResultJob
 from .columns import format_of
 from .task import LoadTask
 
-if TYPE_CHECKING:
-    from typing import Unpack
-
 PARQUET_EXPANSION = 4
 HEAD_SIZE = 1 << 12
 
-Paths: TypeAlias = "str | os.PathLike[str] | Iterable[Paths]"
+type Paths = str | os.PathLike[str] | Iterable[Paths]
 
 
 # With `Groups` in place of `Any`, a type checker would refuse `load(path).most_common()`.

@@ -1,11 +1,9 @@
 """Parses saved counts into sorted runs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from ..._kernels.formats.parse import CountsParser
 from ..._kernels.runs.sort import write_counts
@@ -20,9 +18,7 @@ from ...inputs.reader import Reader, Split
 from ...results.formats.bom import is_in_first_key
 from ..base import READ_SIZE, Outcome, reader_in
 from .columns import NOT_A_COUNT
-
-if TYPE_CHECKING:
-    from ..._kernels.records.cells import Cells
+lazy from ..._kernels.records.cells import Cells
 
 
 class LoadTask(NamedTuple):

@@ -1,7 +1,5 @@
 """Makes bands of documents that are in the caller, with the features that scikit-learn finds."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +23,7 @@ from ..counting.tokenizers import UserFunction
 from ..counting.words import WordKeys
 from .threads import in_threads
 
-Analyzer = Callable[[Any], Iterable[str]]
+type Analyzer = Callable[[Any], Iterable[str]]
 
 # Characters in a task. A large one has fewer new terms for each.
 FIRST_SIZE = 1 << 19

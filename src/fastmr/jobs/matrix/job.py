@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
+lazy from typing import Unpack
 
 from ... import extras
 from ..._kernels.matrix.band import Band
@@ -24,15 +25,12 @@ from ..counting.task import placing_faults
 from ..counting.tokenizers import UserFunction, choose_tokenizer
 from ..counting.words import WordKeys, ngram_range
 from .limits import DocumentLimits
-
-if TYPE_CHECKING:
-    from typing import Unpack
-
-    from ..._kernels.records.cells import Cells
-    from ...engine.workspace import Workspace
-    from ...inputs.options import InputFormat
-    from ...inputs.reader import Split
-    from ...inputs.sources import Source
+lazy from ..._kernels.records.cells import Cells
+lazy from ...engine.workspace import Workspace
+lazy from ...inputs.options import InputFormat
+lazy from ...inputs.reader import Split
+lazy from ...inputs.sources import Source
+lazy from . import stacking
 
 MAX_SPLIT_BYTES = 16 << 20
 
@@ -82,8 +80,6 @@ def term_matrix(
         bands, n_threads = job.bands(engine), engine.resources.workers
 
     # Only now, since NumPy starts threads, and a caller that has some cannot fork its workers.
-    from . import stacking
-
     if job.terms is None:
         limits.check_range(sum(band.n_rows for band in bands))
         terms = stacking.share_columns(bands, limits, n_threads)

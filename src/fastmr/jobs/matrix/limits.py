@@ -1,7 +1,5 @@
 """The options that choose terms by the number of records that have them."""
 
-from __future__ import annotations
-
 import math
 from numbers import Integral, Real
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Joins bands into one matrix: it merges their terms, applies the limits, and copies the rows."""
 
-from __future__ import annotations
-
 from copy import copy
 from functools import lru_cache, partial
 from typing import Any

@@ -1,17 +1,11 @@
 """Shares out work on data that is in the caller, and would cost more to send than to process."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
-
-W = TypeVar("W")
-R = TypeVar("R")
 
 
-def in_threads(function: Callable[[W], R], works: Iterable[W], n_threads: int) -> list[R]:
+def in_threads[W, R](function: Callable[[W], R], works: Iterable[W], n_threads: int) -> list[R]:
     """Return the result of each work in order, having taken only a few works ahead."""
     rest = iter(works)
     first = list(islice(rest, 2))

@@ -1,11 +1,9 @@
 """Makes steps of an mrjob job's stages, and runs them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...contexts import Context
 from ...engine import Engine
@@ -21,10 +19,8 @@ from ..base import Job
 from ..python.job import ChainJob
 from ..python.step import Step, unchanged
 from .stages import Mapper, RawMapper, Reducer, Stage
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-    from ..._kernels.runs.run import Run
+lazy from ..._kernels.aliases import Data
+lazy from ..._kernels.runs.run import Run
 
 
 class MrJob(ChainJob):

@@ -1,7 +1,5 @@
 """The user's mrjob script, with its flags and files, as it travels to the workers."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys
@@ -9,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any
+
+lazy from mrjob.compat import translate_jobconf_for_all_versions
+lazy from mrjob.conf import combine_jobconfs
 
 from ...contexts import context
 from ...engine.surroundings import Surroundings
@@ -85,9 +86,6 @@ class Program:
 
 def as_variables(jobconf: dict[str, Any]) -> dict[str, str]:
     """Spell properties as Hadoop does in the environment, under their old names and their new."""
-    from mrjob.compat import translate_jobconf_for_all_versions
-    from mrjob.conf import combine_jobconfs
-
     return {
         alias.replace(".", "_"): value
         for name, value in combine_jobconfs(jobconf).items()

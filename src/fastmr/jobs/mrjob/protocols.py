@@ -5,15 +5,15 @@ letter for each byte: the part before its first tab, and the part after. A line 
 is a key, with the value None.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+lazy from mrjob.protocol import StandardJSONProtocol
+
 from ..._kernels.objects import json_pairs
 
-Pair = tuple[Any, Any]
+type Pair = tuple[Any, Any]
 
 NO_TAB = "\n"  # stands for the second part of a line that has none
 
@@ -53,6 +53,4 @@ class Protocols:
 
 def _is_json(method: Callable[..., Any]) -> bool:
     """Say whether a method is that of the usual protocol, for which a kernel can stand in."""
-    from mrjob.protocol import StandardJSONProtocol
-
     return type(getattr(method, "__self__", None)) is StandardJSONProtocol

@@ -1,7 +1,5 @@
 """Reads what an mrjob script asks for: its job, its flags, its files and its stages."""
 
-from __future__ import annotations
-
 import os
 import re
 from argparse import Action

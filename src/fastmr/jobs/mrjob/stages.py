@@ -1,7 +1,5 @@
 """A stage is the mapper, the combiner or the reducer of one of mrjob's steps. Workers run them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Checks the user's mapper, reducer and combiner, and makes instances of those that are classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial

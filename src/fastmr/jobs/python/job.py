@@ -1,10 +1,9 @@
 """`map_reduce`: the user's own functions, on the same shuffle as counting."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, overload
+from typing import Any, Literal, overload
+lazy from typing import Unpack
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...engine import Engine, costs
@@ -22,21 +21,15 @@ from ...results.stored import Contents, ResultSplit
 from ...shipping import Shipment
 from ..base import Options, Outcome, ResultJob
 from .step import Step
+lazy from ...inputs.sources import Source
 
-if TYPE_CHECKING:
-    from typing import Unpack
-
-    from ...inputs.sources import Source
-
-K = TypeVar("K")
-V = TypeVar("V")
-Pairs: TypeAlias = Iterable[tuple[K, V]] | None
-MapFunction: TypeAlias = Callable[[Any], Pairs[K, V]]
-ReduceFunction: TypeAlias = Callable[[Any, Iterator[Any]], Pairs[K, V]]
-Mapper: TypeAlias = MapFunction[K, V] | Callable[[], MapFunction[K, V]]  # the second is a class
-Reducer: TypeAlias = ReduceFunction[K, V] | Callable[[], ReduceFunction[K, V]]
-ReducerName: TypeAlias = Literal["sum", "count", "min", "max", "mean", "list"]
-Combiner: TypeAlias = ReduceFunction[Any, Any] | Literal["sum", "min", "max"]
+type Pairs[K, V] = Iterable[tuple[K, V]] | None
+type MapFunction[K, V] = Callable[[Any], Pairs[K, V]]
+type ReduceFunction[K, V] = Callable[[Any, Iterator[Any]], Pairs[K, V]]
+type Mapper[K, V] = MapFunction[K, V] | Callable[[], MapFunction[K, V]]  # the second is a class
+type Reducer[K, V] = ReduceFunction[K, V] | Callable[[], ReduceFunction[K, V]]
+type ReducerName = Literal["sum", "count", "min", "max", "mean", "list"]
+type Combiner = ReduceFunction[Any, Any] | Literal["sum", "min", "max"]
 
 MIN_TASK_BYTES = 1 << 10
 MAX_TASK_BYTES = 256 << 20
@@ -52,15 +45,15 @@ class _Keywords(Options, total=False):
 
 
 @overload
-def map_reduce(
+def map_reduce[K, V](
     source: Source, mapper: Mapper[K, V], reducer: None = None, **options: Unpack[_Keywords]
 ) -> Result[K, V]: ...
 @overload
-def map_reduce(
+def map_reduce[K](
     source: Source, mapper: Mapper[K, Any], reducer: ReducerName, **options: Unpack[_Keywords]
 ) -> Result[K, Any]: ...
 @overload
-def map_reduce(
+def map_reduce[K, V](
     source: Source, mapper: Mapper[Any, Any], reducer: Reducer[K, V], **options: Unpack[_Keywords]
 ) -> Result[K, V]: ...
 def map_reduce(

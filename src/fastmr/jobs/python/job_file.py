@@ -1,13 +1,12 @@
 """Loads a job file: a Python file that defines the parts of a job, or its steps."""
 
-from __future__ import annotations
-
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import FunctionType, ModuleType
 from typing import Any
+lazy import ast
 
 from ...errors import OptionError, brief
 from .functions import blamed
@@ -72,6 +71,8 @@ class JobFile:
                 with blamed(f"{self.path} could not be loaded"):
                     code = compile(self.source, self._location, "exec", dont_inherit=True)
                     exec(code, vars(module))
+                    for name in (*PARTS, "steps"):
+                        getattr(module, name, None)  # which imports it, if it was imported lazily
                 self._module = module
             yield
         finally:
@@ -95,7 +96,7 @@ class JobFile:
         if "mapper" not in self.names or steps is None:
             return steps is not None
         listed = steps if isinstance(steps, (list, tuple)) else ()
-        has_parts = any(isinstance(each, dict) and each.keys() & PARTS for each in listed)
+        has_parts = any(isinstance(each, Mapping) and each.keys() & PARTS for each in listed)
         return has_parts or not _is_used("steps", self.source)
 
     def _listed_steps(self, params: dict[str, str]) -> list[Step]:
@@ -104,7 +105,7 @@ class JobFile:
             raise OptionError(f"{self.path}: steps must be a list of dicts, not {brief(listed)}")
         for number, parts in enumerate(listed, start=1):
             try:
-                if not isinstance(parts, dict) or not parts or parts.keys() - PARTS:
+                if not isinstance(parts, Mapping) or not parts or parts.keys() - PARTS:
                     raise OptionError(f"it must be a dict of {', '.join(PARTS)}: {brief(parts)}")
                 parts = {"mapper": unchanged if steps else None, **parts}
                 steps.append(Step(**parts, params=params))
@@ -145,8 +146,6 @@ def _is_own(value: object) -> bool:
 
 def _is_used(name: str, source: bytes) -> bool:
     """Say whether the file refers to a name outside its definition, as it would to a helper."""
-    import ast
-
     return any(
         isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load)
         for statement in ast.parse(source).body

@@ -1,9 +1,8 @@
 """Gives a mapper its records, and tells `context()` where each is from."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from copy import deepcopy
 
 from ..._kernels.objects.drivers import Mapper
 from ..._kernels.objects.pairs import Sink
@@ -18,9 +17,7 @@ from ...inputs.findings import BadRecord, Findings
 from ...inputs.options import InputFormat
 from ...inputs.reader import Split
 from ..base import SLOW_READ_SIZE, reader_in
-
-if TYPE_CHECKING:
-    from ...inputs.records import Records
+lazy from ...inputs.records import Records
 
 ROWS_READ_SIZE = 1 << 16  # a batch of rows has a cost of its own, which this spreads
 
@@ -106,8 +103,6 @@ def _as_it_is_now(pair: Any) -> Any:
     """Copy a pair whose value the mapper could change before it yields the next."""
     if type(pair) is tuple and pair and isinstance(pair[-1], (int, float, str, bytes, type(None))):
         return pair
-    from copy import deepcopy
-
     return deepcopy(pair)
 
 

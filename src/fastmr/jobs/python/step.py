@@ -1,10 +1,8 @@
 """One mapper, shuffle and reducer of the user's, and what a task does with them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._kernels.objects import named
 from ..._kernels.objects.gather import Gather
@@ -20,9 +18,7 @@ from ...inputs.reader import Split
 from ..base import Outcome
 from . import functions
 from .records import MapperInput
-
-if TYPE_CHECKING:
-    from ..._kernels.runs.run import Spill
+lazy from ..._kernels.aliases import Spill
 
 NAMED_COMBINERS = ("sum", "min", "max")
 

@@ -1,7 +1,5 @@
 """`-reducer aggregate`: each key is `Function:id`, and the function reduces its values."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -9,14 +7,11 @@ from decimal import Decimal
 from functools import reduce
 from itertools import groupby
 from operator import add, itemgetter
-from typing import TYPE_CHECKING
 
 from ..._kernels.scan.scanners import LINE_CUTS
 from ...errors import JobError, brief
 from ...inputs.blocks import Text, blocks_of
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
+lazy from ..._kernels.aliases import Data
 
 
 def java_double(number: float) -> bytes:

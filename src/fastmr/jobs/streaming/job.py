@@ -1,7 +1,5 @@
 """Turns the options of a Streaming job into its tasks."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

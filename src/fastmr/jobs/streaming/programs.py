@@ -1,7 +1,5 @@
 """Runs one program, with blocks of bytes going in and coming out."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re
@@ -13,14 +11,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from threading import Thread
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from ...engine.channel import readable
 from ...engine.process import how_it_ended
 from ...errors import JobError, OptionError
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
+lazy from ..._kernels.aliases import Data
 
 UNREAD_ALLOWED = 128 << 10  # Hadoop buffers this much, so it would not notice either
 COUNTER = re.compile(rb"reporter:counter:([^,]*),([^,]*),\s*([-+]?[0-9]{1,18})\s*")

@@ -1,14 +1,12 @@
 """Hadoop's job properties and class names, as far as they bear on a result."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple
 
 from ...errors import OptionError
 
-KeySpec = tuple[int, int, int, int, bool, bool]  # as in keyfields.pxd
+type KeySpec = tuple[int, int, int, int, bool, bool]  # as in keyfields.pxd
 WHOLE_KEY = (1, 1, 0, 0)
 MAX_JAVA_LONG = 2**63 - 1
 

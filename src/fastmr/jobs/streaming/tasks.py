@@ -1,12 +1,10 @@
 """The map and reduce tasks of a Streaming job."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ..._kernels.hadoop.keyfields import KeyFields
 from ..._kernels.hadoop.streaming import Protocol, Shuffle
@@ -25,15 +23,12 @@ from ..shipped_files import unpacked
 from .aggregate import aggregate
 from .programs import Program, TaskEnvironment
 from .properties import LineFormat, Properties, environment
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-
+lazy from ..._kernels.aliases import Data
 
 MAX_COMBINED_AT_ONCE = 1 << 20  # after a larger block, the combiner waits for it to be freed
 
 # The one split that a mapper reads, with the task's number and the properties that describe it.
-MapSplit = Tagged[Split, tuple[int, dict[str, str]]]
+type MapSplit = Tagged[Split, tuple[int, dict[str, str]]]
 
 
 class Tasks(NamedTuple):

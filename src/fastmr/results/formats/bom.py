@@ -4,17 +4,12 @@
 for it to drop. Part files are exactly Hadoop's, so they never get one.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from ...inputs.blocks import BOM
 from ...storage.compression import compress, decompress
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
+lazy from ..._kernels.aliases import Data
 
 
 def is_in_first_key(text: bytes, path: str) -> bool:

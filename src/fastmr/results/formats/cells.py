@@ -1,17 +1,17 @@
 """The text of the keys and values that the renderer cannot write by itself."""
 
-from __future__ import annotations
-
 from datetime import date, time, timedelta
 from json import JSONEncoder
 from math import isfinite
 from typing import Any
 
+lazy import msgspec
+
 from ..._kernels.objects.keys import plain
 from ..._kernels.objects.values import decode
 from ...errors import OutputError, brief
 
-Cell = tuple[str, bool]  # text, and whether it is plain text rather than a number or JSON
+type Cell = tuple[str, bool]  # text, and whether it is plain text rather than a number or JSON
 
 
 def describe(style: str, encoded_key: bytes, encoded_value: bytes | None) -> Cell:
@@ -56,9 +56,9 @@ def _simpler(thing: Any) -> Any:
     if isinstance(thing, (date, time)):
         return thing.isoformat()
     if isinstance(thing, timedelta):
-        import msgspec
-
         return msgspec.to_builtins(timedelta(thing.days, thing.seconds, thing.microseconds))
+    if isinstance(thing, frozendict):
+        return dict(thing)
     if isinstance(thing, bytes):
         return thing.decode()
     if type(thing).__module__ == "numpy" and type(simpler := _from_numpy(thing)) is not type(thing):

@@ -1,11 +1,9 @@
 """Saves a result as one file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from ... import extras
 from ...engine import costs
@@ -18,10 +16,9 @@ from ..display import visible
 from ..output import Output
 from .bom import guarded
 from .text import RecordType
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-    from ..._kernels.runs.run import Run
+lazy from ..._kernels.aliases import Data
+lazy from ..._kernels.runs.run import Run
+lazy from .tables import write_parquet
 
 STYLES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
 OTHER_FORMATS = {
@@ -68,8 +65,6 @@ def save(output: Output, path: str) -> None:
     store = store_for(path)
     with store.writing(path) as file:
         if output_format.style == "parquet":
-            from .tables import write_parquet
-
             write_parquet(output, file)
         elif store is LOCAL and file.isatty():
             show(output, file)

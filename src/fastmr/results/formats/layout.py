@@ -1,7 +1,5 @@
 """Divides a result among part files, and writes them."""
 
-from __future__ import annotations
-
 import os
 import re
 from array import array
@@ -9,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import accumulate, groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from ..._kernels.formats import deal
 from ..._kernels.runs.run import Run, RunWriter
@@ -33,12 +31,11 @@ from .parts import (
     write_part,
 )
 from .text import RecordType
+lazy from ..._kernels.aliases import Data
+lazy from .tables import schema_of, table_of, write_tables
 
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-
-Partitioner: TypeAlias = str | Callable[[Any], str]
-Dealer: TypeAlias = "Callable[[Run], dict[int, Data]]"  # gives a run for each part that has records
+type Partitioner = str | Callable[[Any], str]
+type Dealer = Callable[[Run], dict[int, Data]]  # gives a run for each part that has records
 
 # Sources skip the names that start with . or _, and Windows has drives.
 SUBFOLDER = r"[^._/\\\0][^/\\\0]*" if os.name != "nt" else r"[^._/\\\0:][^/\\\0:]*"
@@ -165,8 +162,6 @@ class _Writer(NamedTuple):
     def of(cls, output: Output, output_format: files.OutputFormat) -> _Writer:
         if output_format.style != "parquet":
             return cls(output.record_type, output_format, schema=None)
-        from .tables import schema_of
-
         return cls(output.record_type, output_format, schema_of(output)[0])
 
     def deal(self, dealer: Dealer, workspace: Workspace, number: int, run: Run) -> StoredRun:
@@ -190,8 +185,6 @@ class _Writer(NamedTuple):
         if self.schema is None:
             write_part(path, self._text(partition))
             return
-        from .tables import table_of, write_tables
-
         mergers = (key_range.merger() for key_range in partition.key_ranges)
         runs = (Run(data) for merger in mergers for data in merger.each_payload())
         with store_for(path).writing(path) as file:

@@ -1,22 +1,20 @@
 """A run of pairs as an Arrow table, whose types are those of its keys and values."""
 
-from __future__ import annotations
-
 from bisect import bisect
 from datetime import datetime, time, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy
 
 from ... import extras
 from ..._kernels.formats.arrays import plain_columns
 from ..._kernels.objects.keys import plain
 from ...errors import OutputError, brief
 from .text import RecordType
+lazy from ..._kernels.aliases import Column
+lazy from ..._kernels.runs.run import Run
 
-if TYPE_CHECKING:
-    from ..._kernels.formats.arrays import Column
-    from ..._kernels.runs.run import Run
-
-Place = tuple[Any, ...]
+type Place = tuple[Any, ...]
 
 
 def plain_table(run: Run, record_type: RecordType) -> Any:
@@ -99,7 +97,7 @@ class _Fields:
         if isinstance(thing, tuple):  # its items need not be of one type, so it cannot be a list
             names = getattr(thing, "_fields", None) or [f"f{i}" for i in range(len(thing))]
             thing = dict(zip(names, thing, strict=True))
-        if isinstance(thing, dict):
+        if isinstance(thing, (dict, frozendict)):
             return {name: self._field(item, (*place, name)) for name, item in thing.items()}
         if isinstance(thing, list):
             return [self._field(item, (*place, None)) for item in thing]
@@ -107,8 +105,6 @@ class _Fields:
 
 
 def _in_nanoseconds(moment: Any, type_code: str) -> Any:
-    import numpy
-
     given = numpy.array(moment, f"{type_code}8")[()]
     converted = given.astype(f"{type_code}8[ns]")
     if converted.astype(given.dtype) != given:

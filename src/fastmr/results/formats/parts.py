@@ -1,20 +1,16 @@
 """Hadoop's output folder: part files, and then `_SUCCESS`."""
 
-from __future__ import annotations
-
 import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...engine import Engine
 from ...engine.runs import KeyRange, StoredRun
 from ...engine.shuffle import shuffle
 from ...errors import OptionError, whole_number
 from ...storage import store_for
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
+lazy from ..._kernels.aliases import Data
 
 MAX_PARTS = 100_000
 BLOCK_SIZE = 1 << 18

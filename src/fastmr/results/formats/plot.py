@@ -1,7 +1,5 @@
 """A bar chart of the commonest keys."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

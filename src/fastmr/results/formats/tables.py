@@ -1,10 +1,8 @@
 """Results as Arrow tables, and as Parquet."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from ... import extras
 from ..._kernels.runs.export import columns
@@ -14,10 +12,9 @@ from ...engine.workspace import Workspace
 from ...errors import OutputError
 from ..output import Output
 from .text import RecordType
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-    from ..._kernels.runs.run import Run
+lazy from ..._kernels.aliases import Data
+lazy from ..._kernels.runs.run import Run
+lazy from .pair_tables import plain_table, table_of_objects
 
 
 def to_arrow(runs: Iterable[Run], record_type: RecordType) -> Any:
@@ -30,8 +27,6 @@ def to_arrow(runs: Iterable[Run], record_type: RecordType) -> Any:
 def table_of(run: Run, record_type: RecordType) -> Any:
     if record_type.is_counts:
         return _counts_table(record_type, _counts_buffers(record_type, run))
-    from .pair_tables import plain_table, table_of_objects
-
     return plain_table(run, record_type) or table_of_objects(run, record_type)
 
 
@@ -77,8 +72,6 @@ def _apply(function: Callable[[Run], Any], _: Workspace, __: int, run: Run) -> A
 
 
 def _plain_schema(record_type: RecordType, _: Workspace, __: int, run: Run) -> Any:
-    from .pair_tables import plain_table
-
     table = plain_table(run, record_type)
     return None if table is None else table.schema
 

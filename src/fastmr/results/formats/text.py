@@ -1,18 +1,16 @@
 """Reads a result's records, of any type, as Python objects and as lines of text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..._kernels.formats.render import Renderer
 from ...errors import LineBreak, OutputError, brief
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
-    from ..._kernels.formats.render import Describe
-    from ..._kernels.runs.run import Run
+lazy from ..._kernels.aliases import Data, Describe
+lazy from ..._kernels.objects.pairs import pairs
+lazy from ..._kernels.runs import export, grouped
+lazy from ..._kernels.runs.run import Run
+lazy from .cells import describe, has_line_break
 
 
 class RecordType(NamedTuple):
@@ -29,15 +27,9 @@ class RecordType(NamedTuple):
     def items(self, run: Run) -> Iterator[tuple[Any, Any]]:
         """Yield each key with its count or value. With groups, a key is `(group, key)`."""
         if self.is_grouped:
-            from ..._kernels.runs import grouped
-
             return grouped.items(run)
         if self.is_counts:
-            from ..._kernels.runs import export
-
             return export.items(run)
-        from ..._kernels.objects.pairs import pairs
-
         return pairs(run)
 
     def header(self, style: str) -> bytes:
@@ -52,8 +44,6 @@ class RecordType(NamedTuple):
                 return renderer.groups(run) if self.is_grouped else renderer.counts(run)
             return renderer.pairs(run, self.describer(style))
         except LineBreak:
-            from .cells import has_line_break
-
             key = next(key for key, value in self.items(run) if has_line_break(key, value))
             raise OutputError(
                 f"the key {brief(key)} or its value has a line break, which TSV cannot hold; "
@@ -63,8 +53,6 @@ class RecordType(NamedTuple):
     @staticmethod
     def describer(style: str) -> Describe:
         """Return what spells the keys and values that the kernels leave to Python."""
-        from .cells import describe
-
         return partial(describe, style)
 
 

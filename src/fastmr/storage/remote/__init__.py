@@ -1,7 +1,5 @@
 """Files on servers. S3 and HDFS are read and written; the web and fsspec's others are only read."""
 
-from __future__ import annotations
-
 from .base import Remote
 from .filesystem import FileSystem
 from .hdfs import Hdfs

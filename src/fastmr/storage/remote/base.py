@@ -1,26 +1,22 @@
 """What all remote stores share: noticing that a file changed, and seeking by ranged reads."""
 
-from __future__ import annotations
-
 import io
 from abc import abstractmethod
+from collections.abc import Buffer
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 from ... import extras
 from ...errors import InputError, OptionError
 from ..base import File, Store
 from .errors import redact
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
 REQUEST_SIZE = 1 << 23
 READ_AHEAD = 1 << 18  # bytes, for libraries that make many small reads
 # What servers and their clients call the value that changes whenever a file does.
 VERSION_FIELDS = ("ETag", "etag", "Last-Modified", "modification_time", "modificationTime", "mtime")
 
-Info = dict[str, Any]  # as in fsspec: a file's "name", "type", "size" and perhaps its version
+type Info = dict[str, Any]  # as in fsspec: a file's "name", "type", "size" and perhaps its version
 
 
 def stamp_of(info: Info) -> tuple[str, ...]:
@@ -114,7 +110,7 @@ class _RangedFile(io.RawIOBase):
         self._position = origins[whence] + offset
         return self._position
 
-    def readinto(self, buffer: WriteableBuffer) -> int:
+    def readinto(self, buffer: Buffer) -> int:
         view, start = memoryview(buffer), self._position
         end = min(start + len(view), self._file.size)
         for chunk in self._store.read(self._file, start, end, REQUEST_SIZE, mapped=False):

@@ -1,7 +1,5 @@
 """Turns the failures of remote clients into fastmr's own, with no credentials in them."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

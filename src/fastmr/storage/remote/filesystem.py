@@ -1,20 +1,16 @@
 """Finds and reads files through any of fsspec's file systems."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ... import extras
 from ...errors import StorageError
 from ..base import File, has_wildcard, is_hidden
 from .base import REQUEST_SIZE, Info, Remote, check_unchanged, stamp_of
 from .errors import naming_url, redact
-
-if TYPE_CHECKING:
-    from ..._kernels.core.memory import Data
+lazy from ..._kernels.aliases import Data
 
 
 class FileSystem(Remote):

@@ -1,13 +1,13 @@
 """Files in HDFS, through hdfs-native."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
+
+lazy from hdfs_native.fsspec import BaseFileSystem
 
 from ..base import UNFINISHED
 from .writable import Upload, WritableFileSystem
@@ -46,7 +46,6 @@ def _file_system_class(scheme: str) -> Any:
 
     Its own parses each path as a URL, which cuts it at `;`, `?` or `#` and drops its tabs.
     """
-    from hdfs_native.fsspec import BaseFileSystem
 
     class VerbatimFileSystem(BaseFileSystem):
         protocol = scheme

@@ -1,7 +1,5 @@
 """Makes HTTP requests with urllib, which sends a URL as it is given and honours proxy variables."""
 
-from __future__ import annotations
-
 import string
 import time
 import urllib.request

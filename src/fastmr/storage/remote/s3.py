@@ -1,7 +1,5 @@
 """Objects in S3, through s3fs."""
 
-from __future__ import annotations
-
 import posixpath
 from typing import Any
 from urllib.parse import unquote, urlsplit

@@ -1,25 +1,19 @@
 """Files at `http://` and `https://` addresses."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from http import HTTPStatus
 from http.client import HTTPResponse
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from ...errors import StorageError
 from ..base import File
 from .base import Info, Remote, check_unchanged, stamp_of
 from .errors import naming_url, redact
 from .http import TRANSIENT_ERRORS, get
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
-    from ..._kernels.core.memory import Data
+lazy from ..._kernels.aliases import Data
 
 CONTENT_RANGE = re.compile(r"bytes (?P<start>\d+)-\d+/(?P<size>\d+)")
 SUFFIXES_OF_ENCODING = {"gzip": (".gz", ".tgz"), "x-gzip": (".gz", ".tgz"), "zstd": (".zst",)}
@@ -115,7 +109,7 @@ class _Download(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: WriteableBuffer) -> int:
+    def readinto(self, buffer: Buffer) -> int:
         with naming_url(self._url):
             n_read = self._body.readinto(buffer)
             if not n_read and self._response.length:  # http.client does not check this

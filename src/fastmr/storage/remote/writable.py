@@ -1,22 +1,17 @@
 """What the remote stores that take outputs share."""
 
-from __future__ import annotations
-
 import errno
 import io
 import os
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
+from typing import BinaryIO, Protocol, cast
 
 from ..base import UNFINISHED, File
 from .base import stamp_of
 from .errors import naming_url, redact
 from .filesystem import FileSystem
-
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
 
 
 class Upload(Protocol):
@@ -102,7 +97,7 @@ class _UploadFile(io.RawIOBase):
     def tell(self) -> int:
         return self._n_written
 
-    def write(self, data: ReadableBuffer) -> int:
+    def write(self, data: Buffer) -> int:
         with naming_url(self._url):
             self._upload.write(chunk := bytes(data))
         self._n_written += len(chunk)

@@ -198,6 +198,7 @@ def test_hdfs_writes_wait_for_late_block_reports(hadoop):
     assert remote_parts(f"{hadoop.url}/late") == {"a": contents}
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_an_hdfs_file_that_cannot_be_closed_is_removed(hdfs):
     fs, _ = fsspec.core.url_to_fs(hdfs)
     put(url := f"{hdfs}/unclosed/a", b"old")

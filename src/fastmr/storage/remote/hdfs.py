@@ -1,5 +1,6 @@
 """Files in HDFS, through hdfs-native."""
 
+import io
 import os
 import posixpath
 from contextlib import suppress
@@ -78,7 +79,7 @@ class _HdfsUpload:
         rest = memoryview(data)
         while rest:
             if not self._bytes_left:
-                self._file.close()
+                self.close()
                 self._file = self._client.append(self._unfinished)
                 self._bytes_left = self._bytes_per_opening
             chunk, rest = rest[: self._bytes_left], rest[self._bytes_left :]
@@ -86,6 +87,7 @@ class _HdfsUpload:
             self._bytes_left -= len(chunk)
 
     def close(self) -> None:
+        io.RawIOBase.close(self._file)  # or its finalizer would try again, and print its failure
         self._file.close()
 
     def commit(self) -> None:

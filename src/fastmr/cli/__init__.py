@@ -8,8 +8,8 @@ import warnings
 from typing import NoReturn
 
 from ..errors import DEBUGGER_ADVICE, Error, JobError, OptionError
-from ..results.display import visible
 from .arguments import as_flags, parse
+lazy from ..results.display import visible
 lazy from .commands import execute
 
 FAILED, USAGE, INTERRUPTED = 1, 2, 130

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TextIO
 
-from ..inputs.lists import read_lines
 from ..jobs.base import Job, ResultJob
 from ..storage import LOCAL
 from .delivery import Delivery
@@ -16,6 +15,7 @@ from .input_flags import conditions
 from .parser import assignments
 lazy from ..contexts import BUILT_IN_COUNTERS
 lazy from ..engine import Engine
+lazy from ..inputs.lists import read_lines
 lazy from ..jobs.counting.fields import FieldJob
 lazy from ..jobs.counting.job import CountingJob
 lazy from ..jobs.counting.words import WordJob

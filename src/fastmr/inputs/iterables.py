@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .. import extras
 from ..errors import InputError, LineFault, RowFault, brief
 from .blocks import MAX_RECORD, Place
 from .reader import Reader, RecordSplit
+lazy from .. import extras
 lazy from .._kernels.records.cells import Cells, drop_line_ends, from_strings
 lazy from .records import Numbered, Records, checked
 lazy from .tables.arrow import Column, cells_of

@@ -9,9 +9,9 @@ from ..errors import LineFault
 from ..storage import store_for
 from ..storage.compression import HEAD_SIZE, refuse_packed
 from .options import InputFormat
-from .portions import Head, Share
 from .reader import Split
 from .splits import FileRange, WholeFile
+lazy from .portions import Head, Share
 
 MAX_SHARED_BYTES = 1 << 20  # of a split that several tasks each read, to take some of its records
 

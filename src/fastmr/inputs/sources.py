@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import IO, Any
 
-from .. import extras
 from ..errors import InputError, OptionError, SourceError, brief
 from ..storage import LOCAL, File, store_for
 from ..storage.base import is_hadoop_marker, not_found
@@ -16,7 +15,8 @@ from .iterables import Items, Objects, Strings, Texts
 from .options import FORMAT_OF_SUFFIX, FORMATS, InputFormat
 from .reader import Split
 from .splits import WholeFile
-from .streams import OpenFile
+lazy from .. import extras
+lazy from .streams import OpenFile
 
 
 class HasSplits(ABC):

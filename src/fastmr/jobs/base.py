@@ -20,10 +20,10 @@ from ..inputs.reader import Reader, Split
 from ..inputs.sources import Source, Sources
 from ..inputs.spool import Spool
 from ..results.output import Output
-from ..results.stored import Contents
 lazy from .._kernels.scan.cuts import Cuts
 lazy from ..filters import compiled
 lazy from ..patterns.shortcuts import required_text
+lazy from ..results.stored import Contents
 lazy from ..storage import File
 
 READ_SIZE = 1 << 18  # small enough to stay in the cache between reading and scanning

@@ -8,13 +8,13 @@ from ...engine.shuffle import shuffle
 from ...errors import MAX_TOTAL, OptionError, too_heavy, whole_number
 from ...filters import FilterOptions, Filters
 from ...inputs.plan import SplitPolicy
-from ...results.counts import Counts
 from ...results.formats.text import COUNTS, GROUPS
 from ...results.output import Output
 from ..base import SLOW_READ_SIZE, Options, ResultJob
 from .labels import Labelling, Name, Where
 from .task import CountingTask, Keys
 lazy from ...inputs.sources import Source
+lazy from ...results.counts import Counts
 lazy from ...results.groups import Groups
 
 MAX_SPLIT_BYTES = 16 << 20  # a task takes such splits from all over, which evens out the work

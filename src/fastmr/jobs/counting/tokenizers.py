@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
-from ... import extras
 from ..._kernels.scan.scanners import LINE_CUTS, ByteTokens, Callback
 from ...engine import costs
 from ...errors import OptionError, brief
 from ...filters import compiled
+lazy from ... import extras
 lazy from ..._kernels.scan.cuts import Cuts
 lazy from ..._kernels.scan.scanners import Scanner
 lazy from ..._kernels.scan.spaces import SingleSpace

@@ -5,19 +5,19 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
-from ... import extras
 from ...engine import costs
 from ...engine.workspace import Workspace
 from ...errors import OptionError, OutputError
 from ...storage import LOCAL, File, check_writable, store_for
 from ...storage.base import not_found
 from ...storage.compression import compress, split_suffix
-from ..display import visible
 from ..output import Output
-from .bom import guarded
 from .text import RecordType
+lazy from ... import extras
 lazy from ..._kernels.aliases import Data
 lazy from ..._kernels.runs.run import Run
+lazy from ..display import visible
+lazy from .bom import guarded
 lazy from .tables import write_parquet
 
 STYLES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}

@@ -70,10 +70,12 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
         columns = (
             vocabulary if vocabulary is None or type(vocabulary) is Terms else Mapped(vocabulary)
         )
-        n_threads = _n_threads()
         analyze = self.build_analyzer()  # which also checks the parameters
         bands: list[Band] | None
-        if words := self._words():
+        words = self._words()
+        is_small = words and self.input == "content" and documents.is_small(raw_documents)
+        n_threads = 1 if is_small else _n_threads()  # to ask takes as long as a short document
+        if words:
             texts = self._decoded(raw_documents)
             bands = words.bands(texts, columns, self._analyze_text, n_threads)
         else:

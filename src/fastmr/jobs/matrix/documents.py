@@ -25,6 +25,7 @@ from .threads import in_threads
 
 type Analyzer = Callable[[Any], Iterable[str]]
 
+FEW_TEXTS = 1 << 10
 # Characters in a task. A large one has fewer new terms for each.
 FIRST_SIZE = 1 << 19
 MAX_SIZE = 12 << 20
@@ -99,6 +100,13 @@ def finds_no_empty_token(pattern: str) -> bool:
     if not regex.groups:
         return not can_be_empty(tree)
     return any(isinstance(node, Group) and not can_be_empty(node.body) for node in tree)
+
+
+def is_small(texts: object) -> bool:
+    """Say whether texts are sure to make a single task, if that is quick to tell."""
+    if not isinstance(texts, (list, tuple)) or len(texts) > FEW_TEXTS:
+        return False
+    return sum(map(length_hint, texts)) < FIRST_SIZE
 
 
 def _in_tasks(texts: Iterable[Any], n_threads: int) -> Iterator[Documents]:

@@ -19,7 +19,9 @@ class Row(NamedTuple):
     ours: str
     peers: dict
     target: float | None = None  # the least that the best peer's time over ours should be
-    same: str = "bytes"  # or "lines", in any order; or "nothing", where the inputs differ
+    # What a peer's output must share with ours: "bytes"; "lines", in any order; "Chinese", the
+    # lines of Chinese words; or "nothing", where the inputs differ.
+    same: str = "bytes"
 
 
 def ours(arguments):
@@ -149,6 +151,7 @@ ROWS = {
         ours("$IN --tokens jieba"),
         peers("counter", "jieba"),
         1.7,
+        "Chinese",  # jieba alone breaks up the words of other scripts
     ),
     "gb18030": Row(
         "`chars`, GB18030, 188 MB",

@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import importlib
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -70,11 +71,21 @@ def execute(command, variables, watch):
 def digest(path, same):
     if same == "lines":
         return hash(tuple(sorted(Path(path).read_bytes().splitlines())))
+    if same == "Chinese":
+        return re.findall("(?m)^[\u4e00-\u9fff].*", Path(path).read_text("utf-8"))
     hashed = hashlib.sha1()
     with open(path, "rb") as file:
         while same == "bytes" and (block := file.read(1 << 20)):
             hashed.update(block)
     return hashed.digest()
+
+
+def read_into_cache(corpus):
+    """Read a file or a folder, or the first program alone would wait for the disk."""
+    for path in filter(Path.is_file, [corpus, *corpus.rglob("*")]):
+        with open(path, "rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
 
 
 def measure(row, only_peer, n_rounds, folder):
@@ -86,6 +97,7 @@ def measure(row, only_peer, n_rounds, folder):
         "EXAMPLES": str(HERE.parent / "examples"),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     }
+    read_into_cache(Path(variables["IN"]))
     commands = {"fastmr": row.ours} | {n: c for n, c in row.peers.items() if only_peer in (None, n)}
     times, faults, digests, peaks = {name: [] for name in commands}, {}, {}, {}
     for _ in range(n_rounds):

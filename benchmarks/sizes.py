@@ -9,7 +9,6 @@ import sys
 import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import corpora
@@ -17,7 +16,7 @@ import peers
 import rows
 from api import SIZES, median_time
 from corpora import GB, KB, MB
-from run import measure
+from run import digest, measure
 
 import fastmr
 
@@ -109,18 +108,20 @@ def cells(feature, size, folder):
         times, _ = measure(rows.ROWS["stream"]._replace(corpus=corpus), None, 3, folder)
         return f"{times['sort pipeline'] / times['fastmr']:.2f}", "no API"
     others = rows.peers(peers_for(feature, size), feature.job)
-    times, _ = measure(rows.Row("", corpus, command_for(feature), others), None, 3, folder)
+    same = rows.ROWS["jieba"].same if feature.job == "jieba" else "bytes"
+    row = rows.Row("", corpus, command_for(feature), others, same=same)
+    times, _ = measure(row, None, 3, folder)
     ours = times.pop("fastmr")
     right = {name: seconds for name, seconds in times.items() if not isinstance(seconds, str)}
     if not right:
         return "no peer agrees", "no peer agrees"
     path, output = str(corpus()), f"{folder}/out.tsv"
     called = median_time(partial(call, feature, path, output))
-    saved = Path(output).read_bytes()
+    saved = digest(output, same)
     best = min(
         median_time(partial(getattr(peers, name), feature.job, output, path)) for name in right
     )
-    assert saved == Path(output).read_bytes()
+    assert saved == digest(output, same)
     return f"{min(right.values()) / ours:.2f}", f"{best / called:.2f}"
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from itertools import product
 
 import pytest
 from helpers import cli, python, refusal, write
@@ -96,3 +97,11 @@ print(dict(fastmr.word_count(text, tokens="words", matching="\u2019")))
 print(dict(fastmr.field_count(text, 3, matching="=1")))
 """
     assert python(script) == """{'1': 2}\n{"it's": 1}\n{'k=1': 1}\n"""
+
+
+def test_a_literal_may_have_spaces_anywhere():
+    lines = ["".join(each) for each in product("ab ", repeat=6)]
+    path = write("a.txt", "\n".join(lines))
+    for literal in ("".join(each) for n in range(1, 5) for each in product("ab ", repeat=n)):
+        counts = fastmr.word_count(path, pattern=".+", contains=literal)
+        assert set(counts) == {line for line in lines if literal in line}

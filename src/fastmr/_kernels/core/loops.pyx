@@ -111,16 +111,19 @@ cdef class LevelLoops(Loops):
     cdef size_t find(self, Bytes text, Bytes needle) noexcept nogil:
         if needle.size > text.size:
             return text.size
-        cdef size_t at, start, last = needle.size - 1, n_starts = text.size - last
-        cdef u8 first_byte = needle.data[0], last_byte = needle.data[last]
+        cdef size_t at, start, first = 0, last = needle.size - 1, n_starts = text.size - last
+        # Two of its bytes pick the candidates. Spaces are too common to rule many out.
+        first += first + 1 < last and needle.data[first] == 32
+        last -= first + 1 < last and needle.data[last] == 32
+        cdef u8 first_byte = needle.data[first], last_byte = needle.data[last]
         cdef u64 candidates
         for at in range(0, n_starts, 64):
             prefetch(text.data + at + READ_AHEAD)
-            candidates = chunk_equal(chunk_load(text.data + at), first_byte)
+            candidates = chunk_equal(chunk_load(text.data + at + first), first_byte)
             candidates &= chunk_equal(chunk_load(text.data + at + last), last_byte)
             while candidates:
                 start = at + lowest_bit(candidates)
-                if start < n_starts and memcmp(text.data + start, needle.data, last) == 0:
+                if start < n_starts and memcmp(text.data + start, needle.data, needle.size) == 0:
                     return start
                 candidates &= candidates - 1
         return text.size

@@ -62,8 +62,9 @@ def row(client, path):
 
 
 if __name__ == "__main__":
-    print("| Corpus | Shuffled, MB | Local, s | Cluster, s | Dask bag, s | PySpark, s |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    heads = ["Corpus", "Shuffled, MB", "Local, s", "Cluster, s"]
+    heads += ["Dask bag, s", "PySpark, s"] * ("--peers" in sys.argv)
+    print("|", " | ".join(heads), "|\n|" + " --- |" * len(heads))
     with distributed.Client(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as dask_client:

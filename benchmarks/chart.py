@@ -20,7 +20,7 @@ bars = axes.barh(range(len(rows)), [ratio - 1 for ratio in ratios], left=1, colo
 axes.bar_label(bars, [f"{ratio:.1f}x" for ratio in ratios], padding=3)
 axes.set_yticks(range(len(rows)), [row[0].replace("`", "") for row in rows], parse_math=False)
 axes.set_xscale("log")
-axes.set_xticks(ticks := [0.2, 0.5, 1, 2, 5, 10, 20], [f"{tick}x" for tick in ticks])
+axes.set_xticks(ticks := [0.2, 0.5, 1, 2, 5, 10], [f"{tick}x" for tick in ticks])
 axes.set(ylim=(len(rows) - 0.4, -0.6), xlim=(0.1, 2 * max(ratios)))
 axes.set_xlabel("fastmr's speed against the fastest peer")
 axes.spines[["top", "right"]].set_visible(False)
